@@ -1,0 +1,1 @@
+"""Learn, predict and simulate HPC batch scheduling from a cluster's job log."""

@@ -1,0 +1,3 @@
+from batwise.cli.main import main
+
+main()

@@ -1,0 +1,32 @@
+"""The command groups, and the options that many commands share."""
+
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    help="Learn, predict and simulate HPC batch scheduling from a cluster's job log.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def _group(name: str, summary: str) -> typer.Typer:
+    group = typer.Typer(help=summary, no_args_is_help=True)
+    app.add_typer(group, name=name)
+    return group
+
+
+train = _group("train", "Learn a scheduling policy from logs.")
+runtime = _group("runtime", "Predict how long jobs will run.")
+wait = _group("wait", "Predict how long jobs will wait in the queue.")
+study = _group("study", "Repeat a published study on any log.")
+
+_FORMATS = "SWF, Batsim JSON, sacct or jobcomp, compressed or not; - is standard input."
+Log = Annotated[str, typer.Argument(metavar="LOG", help=f"A job log: {_FORMATS}")]
+Logs = Annotated[list[str], typer.Argument(metavar="LOG...", help=f"Job logs: {_FORMATS}")]
+Procs = Annotated[
+    int | None, typer.Option(min=1, help="Processors in the machine; else the log's own figure.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]

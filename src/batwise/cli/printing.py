@@ -1,0 +1,34 @@
+"""Print a command's result, for a person or as JSON."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def print_json(document: Any) -> None:
+    """NaN and infinity, which JSON lacks, print as null."""
+    print(json.dumps(_plain(document), indent=2))
+
+
+def print_table(rows: Sequence[Mapping[str, str]], text_columns: int = 1) -> None:
+    """Print formatted cells under their keys. Columns after the first few align as numbers."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for position, heading in enumerate(rows[0]):
+        table.add_column(heading, justify="left" if position < text_columns else "right")
+    for row in rows:
+        table.add_row(*row.values())
+    # A wide console, because a cut-off number is worse than a wrapped line.
+    Console(markup=False, highlight=False, emoji=False, width=250).print(table)

@@ -1,0 +1,87 @@
+"""How batwise calls Numba: cached on disk, without reference counts, and announced."""
+
+import functools
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core import event
+
+from batwise import progress
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+_PACKAGE = Path(__file__).parent
+
+
+@functools.cache
+def _cache_folder(subpackage: str) -> Path:
+    # Numba notices a change to a function's own file, but not to the files of the functions that
+    # it calls. So the folder is named after all the compiled source that a subpackage can call.
+    digest = hashlib.sha256()
+    for folder in sorted({"kernel", "forecast", subpackage}):
+        for source in sorted((_PACKAGE / folder).glob("*.py")):
+            code = source.read_bytes()
+            if folder == "kernel" or b"batwise.compiling" in code:
+                digest.update(code)
+    root = numba.config.CACHE_DIR or platformdirs.user_cache_path("batwise") / "compiled"
+    return Path(root, digest.hexdigest()[:16])
+
+
+@contextmanager
+def _cached_beside(function: Callable[..., Any]) -> Iterator[None]:
+    users_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(_cache_folder(function.__module__.split(".")[1]))
+    try:
+        yield
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    # Without Numba's runtime a function cannot allocate, and passing it an array costs no
+    # atomic reference count, which would otherwise take most of the engine's time.
+    with _cached_beside(function):
+        decorate = numba.njit(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, **options)
+        return cast(Function, decorate(function))
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function that Python calls. It works in arrays that it is given."""
+    return _compile(function, cache=True, nogil=True)
+
+
+def inner(function: Function) -> Function:
+    """Compile a function that only compiled code calls."""
+    return _compile(function, no_cpython_wrapper=True)
+
+
+def inlined(function: Function) -> Function:
+    """As `inner`, for a function that costs less to copy into its callers than to call."""
+    return _compile(function, no_cpython_wrapper=True, forceinline=True)
+
+
+@functools.cache
+def callback(function: Callable[..., Any], signature: Any) -> Any:
+    """Compile a function that the kernel calls through its `address`."""
+    with _cached_beside(function):
+        return numba.cfunc(signature, cache=True, error_model="numpy", _nrt=False)(function)
+
+
+class _FirstCompileNotice(event.Listener):
+    said = False
+
+    def on_start(self, started: event.Event) -> None:
+        module = started.data["dispatcher"].py_func.__module__ or ""
+        if not self.said and module.startswith("batwise."):
+            self.said = True
+            progress.note("Compiling for this machine. This happens once and takes a moment.")
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstCompileNotice())

@@ -1,0 +1,1 @@
+"""The compiled decision logic that both drivers share."""

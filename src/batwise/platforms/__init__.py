@@ -1,0 +1,1 @@
+"""The machines that jobs are placed on."""

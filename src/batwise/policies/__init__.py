@@ -1,0 +1,1 @@
+"""Scheduling policies: orders, learned models and presets."""

@@ -1,0 +1,37 @@
+"""The interface of a runtime predictor."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+
+class Job(NamedTuple):
+    """What is known about a job at its submission. It has no runtime."""
+
+    number: int
+    """Tells a predictor's jobs apart; rises in submit order."""
+    submit: float
+    procs: int
+    walltime: float
+    user: str = ""
+    group: str = ""
+    queue: str = ""
+    application: str = ""
+    workdir: str = ""
+    memory: float = 0.0
+    """Requested KiB for each processor, 0 if unknown."""
+    clock: float = 0.0
+    """The submit time on the site's clock, in seconds since 1970, for the day and the hour."""
+
+
+class Predictor(ABC):
+    """Hears of submissions, starts and ends in time order, and so cannot see the future."""
+
+    @abstractmethod
+    def submitted(self, job: Job) -> float:
+        """Return the predicted runtime in seconds. Callers clip it to 1 s and the walltime."""
+
+    def started(self, job: Job, now: float) -> None:  # noqa: B027
+        """The job began to run."""
+
+    def finished(self, job: Job, now: float, runtime: float) -> None:  # noqa: B027
+        """The job ended, so its runtime is known from now on."""

@@ -1,0 +1,1 @@
+"""Job logs: reading, writing and generating them."""

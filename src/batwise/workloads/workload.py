@@ -1,0 +1,50 @@
+"""A job log in the one shape that the rest of batwise reads."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from batwise.errors import BatwiseError
+
+
+@dataclass(frozen=True, eq=False)
+class Workload:
+    """The usable jobs of a log, sorted by submit time and then id.
+
+    `jobs` has a default index and always these columns; times are float seconds:
+
+    id        integers if every id is one, else text; unique
+    submit    when the job could first start, counted from `epoch`
+    runtime   as logged, above 0; it may exceed the walltime
+    walltime  the request, above 0
+    procs     integer, above 0
+    user      text, "" if unknown
+    wait      as logged, NaN if unknown
+
+    It has these where the log does: `group`, `queue`, `application`, `workdir` and `profile`
+    (text), and `memory` (requested KiB for each processor, NaN if unknown).
+    """
+
+    name: str
+    jobs: pd.DataFrame
+    procs: int | None = None
+    dropped: Mapping[str, int] = field(default_factory=dict)
+    epoch: float | None = None
+    """Unix time of submit time 0."""
+    utc_offset: float = 0.0
+    """Seconds to add to a Unix time for the site's clock."""
+    profiles: Mapping[str, Mapping[str, Any]] | None = None
+    """Batsim's profiles by name. Without a delay profile, a job's runtime is NaN."""
+    source: str | None = None
+    sha256: str | None = None
+    """Of the source's content, decompressed."""
+
+    def machine_size(self) -> int:
+        if self.procs is None:
+            raise BatwiseError(
+                f"{self.source or self.name}: the log does not say how many processors the "
+                "machine has; give --procs"
+            )
+        return self.procs

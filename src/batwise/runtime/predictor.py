@@ -1,7 +1,11 @@
 """The interface of a runtime predictor."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from batwise.runtime.provenance import TrainingLog
 
 
 class Job(NamedTuple):
@@ -26,6 +30,9 @@ class Job(NamedTuple):
 class Predictor(ABC):
     """Hears of submissions, starts and ends in time order, and so cannot see the future."""
 
+    fitted_on: "TrainingLog | None" = None
+    """The log that a trained predictor has learned from."""
+
     @abstractmethod
     def submitted(self, job: Job) -> float:
         """Return the predicted runtime in seconds. Callers clip it to 1 s and the walltime."""
@@ -35,3 +42,9 @@ class Predictor(ABC):
 
     def finished(self, job: Job, now: float, runtime: float) -> None:  # noqa: B027
         """The job ended, so its runtime is known from now on."""
+
+    def fit(self, jobs: Sequence[Job], runtimes: Sequence[float]) -> None:  # noqa: B027
+        """Learn from a training set, before any event. Its jobs may then come again as events.
+
+        A simulation does not call this, so a predictor must also work without it.
+        """

@@ -1,0 +1,77 @@
+"""The one style of every figure. Matplotlib's global settings are left as they are."""
+
+import io
+import warnings
+from typing import Any
+
+import matplotlib
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from matplotlib.ticker import FuncFormatter, LogFormatter, LogLocator, NullFormatter
+
+from batwise.reports.wording import number
+
+COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+"""Okabe and Ito's palette, which colour-blind readers tell apart."""
+GREY = "#6B7280"
+"""For a baseline."""
+PALE = "#CBD0D8"
+"""For what is only context."""
+
+_SAVING: dict[Any, Any] = {
+    "text.parse_math": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "batwise",
+    "pdf.fonttype": 42,
+}
+
+
+def new_figure(
+    rows: int = 1, columns: int = 1, *, width: float = 9.0, height: float = 0.0, **options: Any
+) -> tuple[Figure, Any]:
+    """Return a figure and its axes, as `pyplot.subplots` does with the same options.
+
+    Sizes are inches. Draw thousands of marks with `rasterized=True`, to keep the page small.
+    Text is never read as TeX, because it may be a user's name.
+    """
+    figure = Figure(figsize=(width, height or 1.0 + 2.6 * rows), layout="constrained")
+    grid = figure.subplots(rows, columns, **options)
+    for axes in figure.axes:
+        axes.set_prop_cycle(color=COLORS * 3, linestyle=["-"] * 7 + ["--"] * 7 + [":"] * 7)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.spines[["left", "bottom"]].set_color(GREY)
+        axes.tick_params(which="both", color=GREY, labelsize=9)
+        axes.grid(color="#E8EAEE", linewidth=0.7)
+        axes.set_axisbelow(True)
+    return figure, grid
+
+
+def render(figure: Figure, figure_format: str) -> bytes:
+    """The figure as the content of an svg, pdf or png file."""
+    for axes in figure.axes:
+        _label_plainly(axes.xaxis)
+        _label_plainly(axes.yaxis)
+        axes.title.set_fontsize(10.5)
+    for text in figure.findobj(Text):
+        text.set_parse_math(False)
+    content = io.BytesIO()
+    with matplotlib.rc_context(_SAVING), warnings.catch_warnings():
+        # In SVG the reader's browser supplies the glyphs that Matplotlib's font lacks.
+        if figure_format == "svg":
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure.savefig(content, format=figure_format, dpi=150)
+    return content.getvalue()
+
+
+def _label_plainly(axis: Axis) -> None:
+    """Write 1,000 on a logarithmic axis, where Matplotlib would write TeX."""
+    if not isinstance(axis.get_major_formatter(), LogFormatter):
+        return
+    low, high = sorted(axis.get_view_interval())
+    if axis.get_scale() == "log" and high < 200 * low:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high > 6 * low else "all"))
+    axis.set_major_formatter(
+        FuncFormatter(lambda value, _: number(value) if value >= 1000 else f"{value:g}")
+    )
+    axis.set_minor_formatter(NullFormatter())

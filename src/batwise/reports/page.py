@@ -1,0 +1,113 @@
+"""Write one self-contained page, with its figures and tables as files beside it."""
+
+import base64
+import numbers
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from batwise.errors import BatwiseError
+from batwise.outputs import StrPath, replacing, write_csv, write_text
+from batwise.reports import wording
+from batwise.reports.figures import render
+from batwise.reports.provenance import Input, Provenance, provenance_of
+
+FIGURE_FORMATS = ("svg", "pdf", "png")
+_MOST_ROWS = 200
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("batwise.reports"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    """Plain text, in paragraphs parted by a blank line, above a figure and a table.
+
+    The figure is saved as `name`.svg or the like, and the table's columns as `name`.csv.
+    """
+
+    name: str
+    heading: str
+    text: str
+    figure: Figure | None = None
+    table: pd.DataFrame | None = None
+    shown: pd.DataFrame | None = None
+    """What the page shows in place of `table`: fewer columns, say, or formatted cells."""
+    widget: Markup | None = None
+    """Takes the figure's place where the browser runs scripts."""
+
+
+def write_report(
+    folder: StrPath,
+    *,
+    title: str,
+    answer: str,
+    sections: Sequence[Section],
+    inputs: Iterable[Input] | Provenance,
+    figure_format: str = "svg",
+) -> Path:
+    """Write `folder`/report.html and return its path.
+
+    `answer` is plain text that leads the page. `inputs` are the workloads and other files that
+    the result came from; the page lists them with their checksums.
+    """
+    if figure_format not in FIGURE_FORMATS:
+        raise BatwiseError(f"figures are {', '.join(FIGURE_FORMATS)}, not {figure_format!r}")
+    page = TEMPLATES.get_template("page.html").render(
+        title=title,
+        answer=answer,
+        provenance=inputs if isinstance(inputs, Provenance) else provenance_of(inputs),
+        parts=[_export(section, Path(folder), figure_format) for section in sections],
+    )
+    path = Path(folder, "report.html")
+    write_text(path, page)
+    return path
+
+
+def _export(section: Section, folder: Path, figure_format: str) -> dict[str, Any]:
+    """Save a section's files, and return what the page needs of it."""
+    part: dict[str, Any] = {"section": section, "files": [], "image": None, "table": None}
+    if section.figure is not None:
+        svg = render(section.figure, "svg")
+        part["image"] = base64.b64encode(svg).decode()
+        part["files"].append(f"{section.name}.{figure_format}")
+        content = svg if figure_format == "svg" else render(section.figure, figure_format)
+        with replacing(folder / part["files"][-1]) as scratch:
+            scratch.write_bytes(content)
+    if section.table is not None:
+        part["table"] = _cells(section.table if section.shown is None else section.shown)
+        part["files"].append(f"{section.name}.csv")
+        write_csv(folder / part["files"][-1], section.table)
+    return part
+
+
+def _cells(table: pd.DataFrame) -> dict[str, Any]:
+    rows = [list(map(_cell, row)) for row in table.head(_MOST_ROWS).itertuples(index=False)]
+    return {
+        "headings": list(table.columns),
+        "rows": rows,
+        "numeric": [
+            all(cell[:1] in "0123456789+-" for cell in cells) for cells in zip(*rows, strict=True)
+        ],
+        "left_out": len(table) - len(rows),
+    }
+
+
+def _cell(value: Any) -> str:
+    if pd.isna(value):
+        return wording.MISSING
+    if pd.api.types.is_bool(value):
+        return "yes" if value else "no"
+    if isinstance(value, numbers.Integral):
+        return f"{value:,}"
+    return wording.number(value) if isinstance(value, float) else str(value)

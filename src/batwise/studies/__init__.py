@@ -1,0 +1,1 @@
+"""Published studies, repeated on any log."""

@@ -1,22 +1,83 @@
 """The figures that sum up a schedule."""
 
+import dataclasses
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from batwise.schedules.schedule import Schedule
 
 
 def summarize(schedule: Schedule) -> dict[str, Any]:
-    jobs = schedule.completed()
+    """`mean_locality` is there only if the machine has cabinets, and `joules` only with power."""
+    ran = schedule.jobs["start"].notna().to_numpy()
+    numbers = schedule.jobs[["submit", "start", "finish", "procs"]]
+    jobs = dataclasses.replace(schedule, jobs=numbers).completed()
     makespan = float(jobs["finish"].max() - jobs["submit"].min())
-    return {
+    busy = float(jobs["run"] @ jobs["procs"])
+    summary = {
         "workload": schedule.workload,
         "policy": schedule.policy,
         "jobs": len(jobs),
         "rejected": len(schedule.jobs) - len(jobs),
         "mean_bsld": float(jobs["bsld"].mean()),
+        "mean_stretch": float(stretch(jobs).mean()),
         "mean_wait": float(jobs["wait"].mean()),
         "max_wait": float(jobs["wait"].max()),
         "makespan": makespan,
-        "utilization": float(jobs["run"] @ jobs["procs"]) / (makespan * schedule.machine.procs),
+        "utilization": busy / (makespan * schedule.machine.procs) if makespan > 0 else 0.0,
         "engine_seconds": schedule.engine_seconds,
     }
+    if schedule.machine.cabinets:
+        summary["mean_locality"] = float(locality_factor(schedule)[ran].mean())
+    if schedule.joules is not None:
+        summary["joules"] = schedule.joules
+    return summary
+
+
+def stretch(completed: pd.DataFrame) -> pd.Series:
+    """Time in the system over time running: the slowdown without its bound."""
+    return (completed["wait"] + completed["run"]) / completed["run"].where(completed["run"] > 0)
+
+
+def locality_factor(schedule: Schedule) -> pd.Series:
+    """For each job, the cabinets that it used over the fewest that could hold it."""
+    cabinets = np.array(schedule.machine.cabinets or [0] * schedule.machine.procs)
+    row, first, last = schedule.allocations
+    # A block is a stretch of consecutive hosts in one cabinet; a cabinet may have several.
+    opens_block = np.diff(cabinets, prepend=-1) != 0
+    block = np.cumsum(opens_block) - 1
+    spans = block[last] - block[first] + 1
+    touched = np.repeat(block[first] - np.cumsum(spans) + spans, spans) + np.arange(spans.sum())
+    count = cabinets.max() + 1
+    pairs = pd.unique(
+        np.repeat(row.astype(np.int64), spans) * count + cabinets[opens_block][touched]
+    )
+    used = np.bincount(pairs // count, minlength=len(schedule.jobs))
+    largest_first = np.sort(np.bincount(cabinets))[::-1]
+    fewest = np.searchsorted(np.cumsum(largest_first), schedule.jobs["procs"]) + 1
+    return pd.Series(np.where(used > 0, used / fewest, np.nan), index=schedule.jobs.index)
+
+
+def with_energy(schedule: Schedule) -> Schedule:
+    """Add each job's energy and the machine's, if the machine has power figures.
+
+    A host draws its busy power while a job holds it and its idle power otherwise. As in Batsim,
+    the machine's total runs from the first submission to the last end.
+    """
+    machine, jobs = schedule.machine, schedule.jobs
+    if not (machine.idle_watts and machine.busy_watts):
+        return schedule
+    run = jobs["finish"] - jobs["start"]
+    energy = run * _job_watts(schedule, machine.busy_watts)
+    idle_in_jobs = run * _job_watts(schedule, machine.idle_watts)
+    span = np.fmax(jobs["finish"].max() - jobs["submit"].min(), 0.0)
+    joules = float(span * sum(machine.idle_watts) - idle_in_jobs.sum() + energy.sum())
+    return dataclasses.replace(schedule, jobs=jobs.assign(energy=energy), joules=joules)
+
+
+def _job_watts(schedule: Schedule, host_watts: tuple[float, ...]) -> np.ndarray:
+    row, first, last = schedule.allocations
+    below = np.cumsum((0.0, *host_watts))
+    return np.bincount(row, below[last + 1] - below[first], minlength=len(schedule.jobs))

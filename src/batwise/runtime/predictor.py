@@ -27,6 +27,16 @@ class Job(NamedTuple):
     """The submit time on the site's clock, in seconds since 1970, for the day and the hour."""
 
 
+class Forecast(NamedTuple):
+    """A predicted distribution of one job's runtime, in seconds."""
+
+    point: float
+    quantiles: dict[float, float]
+    """Runtime by probability, such as 0.5 for the median."""
+    walltime: float
+    """A safe request: nine jobs in ten should end within it."""
+
+
 class Predictor(ABC):
     """Hears of submissions, starts and ends in time order, and so cannot see the future."""
 
@@ -48,3 +58,7 @@ class Predictor(ABC):
 
         A simulation does not call this, so a predictor must also work without it.
         """
+
+    def forecast(self, job: Job) -> Forecast | None:
+        """Describe a job about to be submitted, and change nothing. None: it has only a point."""
+        return None

@@ -30,15 +30,19 @@ class TrainingLog:
     name: str
     sha256: str | None
     jobs: int
-    last_clock: float
-    """The last submission or end, on the site's clock."""
+    users: list[str]
+    end: float
+    """When the last job ended."""
+    origin: float
+    """The site's clock at time 0."""
     marks: np.ndarray
     """The lowest of the jobs' hashes, which are an even sample of them."""
 
     @classmethod
-    def of(cls, workload: Workload, last_clock: float) -> Self:
-        marks = _marks(workload.jobs)[:_KEPT_MARKS]
-        return cls(workload.name, workload.sha256, len(workload.jobs), last_clock, marks)
+    def of(cls, workload: Workload, end: float) -> Self:
+        jobs, origin = workload.jobs, (workload.epoch or 0.0) + workload.utc_offset
+        users, marks = sorted(jobs["user"].unique()), _marks(jobs)[:_KEPT_MARKS]
+        return cls(workload.name, workload.sha256, len(jobs), users, end, origin, marks)
 
     def shares_jobs_with(self, jobs: pd.DataFrame) -> bool:
         theirs = _marks(jobs)
@@ -52,6 +56,12 @@ class TrainingLog:
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        marks = unpack(state["marks"], np.uint64).ravel()
-        last_clock = float(state["last_clock"])
-        return cls(str(state["name"]), state["sha256"], int(state["jobs"]), last_clock, marks)
+        return cls(
+            str(state["name"]),
+            state["sha256"],
+            int(state["jobs"]),
+            list(map(str, state["users"])),
+            float(state["end"]),
+            float(state["origin"]),
+            unpack(state["marks"], np.uint64).ravel(),
+        )

@@ -15,14 +15,23 @@ from batwise import progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _PACKAGE = Path(__file__).parent
+_CALLS = {
+    "forecast": ("kernel",),
+    "runtime": ("kernel", "forecast"),
+    "policies": ("kernel", "forecast"),
+    "engine": ("kernel",),
+    "training": ("kernel", "forecast"),
+    "wait": ("kernel", "forecast", "engine"),
+}
+"""The other subpackages whose compiled functions each one's may call."""
 
 
 @functools.cache
 def _cache_folder(subpackage: str) -> Path:
     # Numba notices a change to a function's own file, but not to the files of the functions that
     # it calls. So the folder is named after all the compiled source that a subpackage can call.
-    digest = hashlib.sha256()
-    for folder in sorted({"kernel", "forecast", subpackage}):
+    digest = hashlib.sha256(Path(__file__).read_bytes())
+    for folder in (*_CALLS.get(subpackage, ()), subpackage):
         for source in sorted((_PACKAGE / folder).glob("*.py")):
             code = source.read_bytes()
             if folder == "kernel" or b"batwise.compiling" in code:
@@ -62,6 +71,14 @@ def inner(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """As `inner`, for a function that costs less to copy into its callers than to call."""
     return _compile(function, no_cpython_wrapper=True, forceinline=True)
+
+
+def bound(function: Any, *example: Any) -> Callable[..., Any]:
+    """The machine code of a `compiled` function for arguments of exactly these types.
+
+    Calling it skips Numba's look-up by type, which for a whole kernel takes longer than the call.
+    """
+    return function.compile(tuple(numba.typeof(argument) for argument in example))
 
 
 @functools.cache

@@ -1,0 +1,101 @@
+"""The running jobs, by when the scheduler expects them to end."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from batwise.compiling import inlined, inner
+from batwise.kernel.native import layout, move, record
+
+# What is added to an outlived estimate, in turn (Tsafrir, Etsion and Feitelson, 2007).
+_EXTENSIONS = 60.0 * np.array([1, 5, 15, 30, 60, 120, 300, 600, 1200, 3000, 6000, np.inf])
+# Under Batsim the news of a job's end can arrive a moment after its walltime.
+_MOMENT = 1e-3
+
+_ITEM = layout(end="f8", procs="i4", job="i4")
+_EXPECTED = layout(estimate="f8", end="f8")
+
+
+class Running(NamedTuple):
+    state: Any
+    items: np.ndarray
+    """Latest end first, so that most changes move few items."""
+    expected: np.ndarray
+    """By job number: its first estimate, and its end as now expected."""
+
+
+def new(capacity: int) -> Running:
+    return Running(
+        record(layout(size="i8")), np.zeros(capacity, _ITEM), np.zeros(capacity, _EXPECTED)
+    )
+
+
+@inlined
+def add(running: Running, job: int, procs: int, now: float, estimate: float) -> None:
+    running.expected[job].estimate = estimate
+    _insert(running, job, procs, now + estimate)
+
+
+@inlined
+def remove(running: Running, job: int) -> None:
+    position = _position(running, running.expected[job].end, job)
+    running.state.size -= 1
+    move(running.items, position + 1, position, running.state.size - position)
+
+
+@inlined
+def soonest(running: Running, rank: int) -> Any:
+    return running.items[running.state.size - 1 - rank]
+
+
+@inlined
+def correct_outlived(running: Running, jobs: np.ndarray, now: float) -> None:
+    while running.state.size and soonest(running, 0).end <= now:
+        _extend_soonest(running, jobs, now)
+
+
+@inlined
+def shadow(running: Running, missing: int) -> tuple[float, int]:
+    """When `missing` more processors will be free, and how many beyond those will be."""
+    time = -np.inf
+    for rank in range(running.state.size):
+        item = soonest(running, rank)
+        if missing <= 0 and item.end > time:
+            break
+        time = item.end
+        missing -= item.procs
+    return time, -missing
+
+
+@inner
+def _extend_soonest(running: Running, jobs: np.ndarray, now: float) -> None:
+    number = soonest(running, 0).job
+    job, step = jobs[number], 0
+    first_end = job.start + running.expected[number].estimate
+    while first_end + _EXTENSIONS[step] <= now:
+        step += 1
+    end = min(first_end + _EXTENSIONS[step], job.start + job.walltime)
+    running.state.size -= 1
+    _insert(running, number, job.procs, end if end > now else now + _MOMENT)
+
+
+@inlined
+def _insert(running: Running, job: int, procs: int, end: float) -> None:
+    position = _position(running, end, job)
+    move(running.items, position, position + 1, running.state.size - position)
+    running.state.size += 1
+    item = running.items[position]
+    item.end, item.procs, item.job = end, procs, job
+    running.expected[job].end = end
+
+
+@inlined
+def _position(running: Running, end: float, job: int) -> int:
+    low, count = 0, running.state.size
+    while count > 0:
+        half = count >> 1
+        item = running.items[low + half]
+        later = (item.end > end) | ((item.end == end) & (item.job > job))
+        low += later * (count - half)
+        count = half
+    return low

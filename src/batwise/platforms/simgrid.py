@@ -112,7 +112,8 @@ def _add_uplink(world: Element, cabinet: str, link: Link) -> None:
     both = {"bandwidth": f"{link.bandwidth:.12g}Bps", "latency": f"{link.latency:.12g}s"}
     SubElement(world, "link", {"id": f"{cabinet}_uplink", **both}, sharing_policy="SPLITDUPLEX")
     if link.both_ways:
-        SubElement(world, "link", id=f"{cabinet}_limit", bandwidth=f"{link.both_ways:.12g}Bps")
+        limit = f"{link.both_ways:.12g}Bps"
+        SubElement(world, "link", id=f"{cabinet}_limit", bandwidth=limit, latency="0s")
 
 
 def _add_routes(world: Element, cabinet: str, link: Link) -> None:

@@ -1,0 +1,7 @@
+"""F1 of Carastan-Santos and de Camargo."""
+
+from batwise.batsim.preset import PresetScheduler
+
+
+class F1(PresetScheduler):
+    policy = "f1"

@@ -1,0 +1,7 @@
+"""F3 of Carastan-Santos and de Camargo."""
+
+from batwise.batsim.preset import PresetScheduler
+
+
+class F3(PresetScheduler):
+    policy = "f3"

@@ -1,0 +1,7 @@
+"""F4 of Carastan-Santos and de Camargo."""
+
+from batwise.batsim.preset import PresetScheduler
+
+
+class F4(PresetScheduler):
+    policy = "f4"

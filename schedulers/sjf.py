@@ -1,0 +1,7 @@
+"""Shortest predicted runtime first."""
+
+from batwise.batsim.preset import PresetScheduler
+
+
+class Sjf(PresetScheduler):
+    policy = "sjf"

@@ -1,0 +1,7 @@
+"""UNICEF, which favours small jobs that have waited long for their length."""
+
+from batwise.batsim.preset import PresetScheduler
+
+
+class Unicef(PresetScheduler):
+    policy = "unicef"

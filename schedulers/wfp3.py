@@ -1,0 +1,7 @@
+"""WFP3, which favours jobs that have waited long for their length, and wide ones."""
+
+from batwise.batsim.preset import PresetScheduler
+
+
+class Wfp3(PresetScheduler):
+    policy = "wfp3"

@@ -1,0 +1,1 @@
+"""Run a policy under Batsim, through pybatsim."""

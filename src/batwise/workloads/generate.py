@@ -56,6 +56,12 @@ def generate_workload(
     return replace(usable_workload(records, procs=procs, epoch=_EPOCH), name=f"generated-{seed}")
 
 
+def with_starts(workload: Workload, starts: pd.Series) -> Workload:
+    """The log as a site would have recorded it, had its jobs started at these times."""
+    jobs = workload.jobs
+    return replace(workload, jobs=jobs.assign(wait=starts.to_numpy() - jobs["submit"]))
+
+
 def _program(random: np.random.Generator, name: str, machine_nodes: int) -> _Program:
     width = np.log2(machine_nodes) * random.beta(1.0, 1.9)
     nodes = 2 ** round(width) if random.random() < 0.8 else round(2**width)

@@ -1,6 +1,8 @@
 """The Standard Workload Format of the Parallel Workloads Archive."""
 
+import csv
 import datetime
+import io
 import re
 import zoneinfo
 from collections.abc import Sequence
@@ -44,7 +46,10 @@ def parse_swf(text: str) -> Workload:
     lines = text.split("\n")
     first = _first_job_line(lines)
     header = "\n".join(lines[:first])
-    field = dict(zip(_FIELDS, _numbers(lines, first).T, strict=False))
+    table = _plain_numbers(text[len(header) :])
+    if table is None:
+        table = _numbers_by_line(lines, first)
+    field = dict(zip(_FIELDS, table.T, strict=False))
     requested, submit = field["requested processors"], field["submit time"]
     # Many logs number either their queues or their partitions.
     queue = field["queue" if (field["queue"] >= 0).any() else "partition"]
@@ -92,21 +97,37 @@ def _first_job_line(lines: Sequence[str]) -> int:
     for position, line in enumerate(lines):
         if _COMMENT.match(line):
             commented = commented or any(map(str.isalpha, line))
-        elif count_numbers(line) or re.match(r"\s*[0-9]+(\s+-?[0-9]|\s*$)", line):
-            return position
-        elif commented and len(_spaced(line, _separator(line)).split()) < len(_FIELDS):
+            continue
+        is_job = count_numbers(line) or re.match(r"\s*[0-9]+(\s+-?[0-9]|\s*$)", line)
+        is_damage = commented and len(_spaced(line, _separator(line)).split()) < len(_FIELDS)
+        if is_job or is_damage:
             return position
     raise LogError("the log has no jobs")
 
 
-def _numbers(lines: Sequence[str], first: int) -> np.ndarray:
+def _plain_numbers(body: str) -> np.ndarray | None:
+    """The jobs, if they are spelled just as the standard says."""
     try:
-        table = np.loadtxt(lines[first:], comments=";", ndmin=2)
-        if table.shape[1] >= len(_FIELDS) and _plausible(table).all():
-            return table
+        frame = pd.read_csv(
+            io.BytesIO(body.encode()),
+            sep=r"\s+",
+            header=None,
+            na_filter=False,
+            float_precision="round_trip",
+            comment=";",
+            quoting=csv.QUOTE_NONE,
+            low_memory=False,
+        )
     except ValueError:
-        pass
-    # The slower way, which takes a spreadsheet's spellings and knows each job's line.
+        return None
+    if frame.shape[1] < len(_FIELDS) or any(dtype.kind not in "if" for dtype in frame.dtypes):
+        return None
+    table = frame.to_numpy(float)
+    return table if _plausible(table).all() else None
+
+
+def _numbers_by_line(lines: Sequence[str], first: int) -> np.ndarray:
+    """The slower way, which takes a spreadsheet's spellings and can name a damaged line."""
     separator = _separator(lines[first])
     numbers = [n for n in range(first, len(lines)) if not _COMMENT.match(lines[n])]
     table = np.empty((len(numbers), len(_FIELDS)))

@@ -152,6 +152,8 @@ def write_batsim_json(workload: Workload, path: StrPath) -> None:
     head: dict[str, Any] = {"nb_res": workload.machine_size()}
     if workload.epoch is not None:
         head |= {"epoch": _exact(workload.epoch), "utc_offset": _exact(workload.utc_offset)}
+        # Batsim passes a job's extra keys on to the scheduler, but not the workload's.
+        columns["clock"] = (jobs["submit"] + workload.epoch + workload.utc_offset).tolist()
     job_lines = (
         json.dumps(
             {key: _exact(value) for key, value in zip(columns, row, strict=True) if _known(value)}

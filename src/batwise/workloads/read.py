@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -16,7 +17,7 @@ from batwise.workloads.swf import count_numbers, parse_swf
 from batwise.workloads.usable import MAX_PROCS, LogError
 from batwise.workloads.workload import Workload
 
-Log = Workload | pd.DataFrame | StrPath
+Log: TypeAlias = Workload | pd.DataFrame | StrPath
 
 
 def read_log(

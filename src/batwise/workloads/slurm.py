@@ -123,7 +123,7 @@ _JSON_PATHS = {
     "ReqCPUS": ("required.CPUs", "cpus"),
     "Tres": ("tres.requested", "tres.allocated", "tres_req_str"),
 }
-_UNSET = (None, "", 0, [], 2**32 - 2, 2**32 - 1)
+_UNSET: tuple[object, ...] = (None, "", 0, [], 2**32 - 2, 2**32 - 1)
 
 
 def json_records(document: Mapping[str, Any]) -> pd.DataFrame:

@@ -145,7 +145,8 @@ def _unescaped_rows(
                 return trial
         return row
 
-    number, row = 0, []
+    number = 0
+    row: list[str] = []
     for next_number, line in enumerate(lines[first:], first + 1):
         cells = line.split(separator)
         # A line goes on with the one before if that stopped in free text, unless it is a job.

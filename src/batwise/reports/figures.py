@@ -5,10 +5,11 @@ import warnings
 from typing import Any
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from matplotlib.ticker import FuncFormatter, LogFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogFormatter, LogLocator, MaxNLocator, NullLocator
 
 from batwise.reports.wording import number
 
@@ -47,6 +48,17 @@ def new_figure(
     return figure, grid
 
 
+def legend_below(axes: Axes, columns: int = 4) -> None:
+    """One legend under the whole figure, for what is labelled on these axes."""
+    axes.figure.legend(
+        *axes.get_legend_handles_labels(),
+        loc="outside lower center",
+        ncols=columns,
+        frameon=False,
+        fontsize=9,
+    )
+
+
 def render(figure: Figure, figure_format: str) -> bytes:
     """The figure as the content of an svg, pdf or png file."""
     for axes in figure.axes:
@@ -69,9 +81,12 @@ def _label_plainly(axis: Axis) -> None:
     if not isinstance(axis.get_major_formatter(), LogFormatter):
         return
     low, high = sorted(axis.get_view_interval())
-    if axis.get_scale() == "log" and high < 200 * low:
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high > 6 * low else "all"))
+    if axis.get_scale() == "log" and high < 3 * low:
+        axis.set_major_locator(MaxNLocator(5, steps=(1, 2, 5, 10)))
+    elif axis.get_scale() == "log" and high < 200 * low:
+        steps = (1, 2, 5) if high > 12 * low else (1, 1.5, 2, 3, 5, 7)
+        axis.set_major_locator(LogLocator(subs=steps))
     axis.set_major_formatter(
         FuncFormatter(lambda value, _: number(value) if value >= 1000 else f"{value:g}")
     )
-    axis.set_minor_formatter(NullFormatter())
+    axis.set_minor_locator(NullLocator())

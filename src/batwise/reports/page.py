@@ -61,8 +61,7 @@ def write_report(
     `answer` is plain text that leads the page. `inputs` are the workloads and other files that
     the result came from; the page lists them with their checksums.
     """
-    if figure_format not in FIGURE_FORMATS:
-        raise BatwiseError(f"figures are {', '.join(FIGURE_FORMATS)}, not {figure_format!r}")
+    check_figure_format(figure_format)
     page = TEMPLATES.get_template("page.html").render(
         title=title,
         answer=answer,
@@ -72,6 +71,11 @@ def write_report(
     path = Path(folder, "report.html")
     write_text(path, page)
     return path
+
+
+def check_figure_format(figure_format: str) -> None:
+    if figure_format not in FIGURE_FORMATS:
+        raise BatwiseError(f"figures are {', '.join(FIGURE_FORMATS)}, not {figure_format!r}")
 
 
 def _export(section: Section, folder: Path, figure_format: str) -> dict[str, Any]:
@@ -97,7 +101,8 @@ def _cells(table: pd.DataFrame) -> dict[str, Any]:
         "headings": list(table.columns),
         "rows": rows,
         "numeric": [
-            all(cell[:1] in "0123456789+-" for cell in cells) for cells in zip(*rows, strict=True)
+            2 * sum(cell[:1] in "0123456789+-" for cell in cells) >= len(cells)
+            for cells in zip(*rows, strict=True)
         ],
         "left_out": len(table) - len(rows),
     }

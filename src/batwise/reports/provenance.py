@@ -20,11 +20,25 @@ Input = Workload | StrPath
 
 
 class Provenance(BaseModel):
-    command: str
+    commands: list[str]
     date: str
     versions: dict[str, str]
     inputs: list[tuple[str, str | None]]
     """Names, each with its SHA-256 if it came from a file."""
+
+    def after(self, earlier: "Provenance") -> "Provenance":
+        """Add the history of a result that this one is made from."""
+        changed = {
+            name: f"{number}, then {self.versions[name]}"
+            for name, number in earlier.versions.items()
+            if self.versions.get(name, number) != number
+        }
+        return Provenance(
+            commands=list(dict.fromkeys(earlier.commands + self.commands)),
+            date=self.date,
+            versions=self.versions | changed,
+            inputs=list(dict.fromkeys(earlier.inputs + self.inputs)),
+        )
 
 
 def provenance_of(inputs: Iterable[Input]) -> Provenance:
@@ -33,7 +47,7 @@ def provenance_of(inputs: Iterable[Input]) -> Provenance:
     is_batwise = program.stem == "batwise" or program.parts[-2:] == ("batwise", "__main__.py")
     words = ["batwise", *sys.argv[1:]] if is_batwise else ["python", *sys.orig_argv[1:]]
     return Provenance(
-        command=shlex.join(words),
+        commands=[shlex.join(words)],
         date=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
         versions={name: version(name) for name in _LIBRARIES}
         | {"Python": platform.python_version()},

@@ -1,0 +1,55 @@
+"""Finished runs, kept under a name that changes whenever their result may."""
+
+import functools
+import hashlib
+from pathlib import Path
+
+import pandas as pd
+from pydantic import BaseModel
+
+import batwise
+from batwise import stored
+from batwise.errors import BatwiseError
+from batwise.reports.digest import Digest
+from batwise.workloads.workload import Workload
+
+_KIND, _VERSION = "campaign-run", 1
+
+
+class Finished(BaseModel):
+    digest: Digest
+    warnings: list[str]
+    jobs_sha256: str | None = None
+    """Of the run's `out_jobs.csv`, if one was written."""
+
+
+def key_of(*causes: object) -> str:
+    """Name a run after everything that decides its result, the source of batwise included."""
+    return hashlib.sha256(repr((_source(), causes)).encode()).hexdigest()[:32]
+
+
+def content_of(workload: Workload) -> tuple[object, ...]:
+    """What a scheduler can see of a workload, whatever file or frame it came from."""
+    rows = pd.util.hash_pandas_object(workload.jobs, index=False).to_numpy()
+    seen = list(workload.jobs), workload.procs, workload.epoch, workload.utc_offset
+    profiles = repr(workload.profiles).encode()
+    return workload.name, *seen, hashlib.sha256(rows.tobytes() + profiles).hexdigest()
+
+
+@functools.cache
+def _source() -> str:
+    files = sorted(Path(batwise.__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+def keep(folder: Path, key: str, run: Finished) -> None:
+    stored.save(folder / "runs" / f"{key}.json", _KIND, _VERSION, run.model_dump(), indent=None)
+
+
+def recall(folder: Path, key: str) -> Finished | None:
+    """A run that is absent or damaged is simply run again."""
+    try:
+        with stored.loading(folder / "runs" / f"{key}.json", _KIND, _VERSION) as document:
+            return Finished.model_validate(document)
+    except BatwiseError:
+        return None

@@ -1,0 +1,55 @@
+"""Cut a log into windows, and press it together to raise its load."""
+
+import itertools
+import math
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from batwise.errors import BatwiseError
+from batwise.workloads.workload import Workload
+
+_UNITS = {
+    "second": 1,
+    "minute": 60,
+    "hour": 3600,
+    "day": 86400,
+    "week": 7 * 86400,
+}
+
+
+def window_seconds(window: float | str) -> float:
+    """Read a length such as 15d, 12 hours or 3600."""
+    found = re.fullmatch(r"(\d+\.?\d*) *([a-z]*?)s?", str(window).strip().lower())
+    unit = found and next((s for name, s in _UNITS.items() if name.startswith(found[2])), None)
+    if not found or not unit or float(found[1]) * unit < 1:
+        raise BatwiseError(f"a window is a length such as 15d, 12h or 2w, not {window!r}")
+    return float(found[1]) * unit
+
+
+def check_load(load: float) -> None:
+    if not (math.isfinite(load) and 0.01 <= load <= 100):
+        raise BatwiseError(f"a load factor lies between 0.01 and 100, not {load:g}")
+
+
+def window_rows(workload: Workload, seconds: float | None, procs: int) -> list[slice]:
+    """The rows of each window in which jobs were submitted, counted from the first submission.
+
+    A window in which no job fits the machine cannot be simulated, so it joins its neighbour.
+    """
+    jobs = workload.jobs
+    submit = jobs["submit"].to_numpy()
+    window = (submit - submit[0]) // (seconds or np.inf)
+    simulable = np.unique(window[jobs["procs"].to_numpy() <= procs])
+    cuts = [0, *np.searchsorted(window, simulable[1:]).tolist(), len(jobs)]
+    return [slice(*ends) for ends in itertools.pairwise(cuts)]
+
+
+def excerpt(workload: Workload, rows: slice, load: float = 1.0) -> Workload:
+    """Those jobs alone, with the gaps between submissions divided by the load factor."""
+    jobs = workload.jobs[rows].reset_index(drop=True)
+    if load != 1:
+        first = workload.jobs["submit"].iloc[0]
+        jobs = jobs.assign(submit=first + (jobs["submit"] - first) / load, wait=np.nan)
+    return replace(workload, jobs=jobs)

@@ -1,0 +1,17 @@
+"""`batwise demo`."""
+
+from pathlib import Path
+
+from batwise.cli.app import Json, app
+from batwise.cli.evaluate import print_comparison
+from batwise.cli.report import Figures, Output
+
+
+@app.command()
+def demo(
+    output: Output = Path("batwise-demo"), figures: Figures = "svg", as_json: Json = False
+) -> None:
+    """Train KBJ on two synthetic samples and compare it with its tutors on a third, offline."""
+    from batwise.studies import demo as studies
+
+    print_comparison(studies.demo(output, figure_format=figures), output, as_json)

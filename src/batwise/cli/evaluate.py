@@ -1,0 +1,109 @@
+"""`batwise evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from batwise.cli import scheduling
+from batwise.cli.app import Json, Logs, Procs, app
+from batwise.cli.report import Figures
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Cores = Annotated[int | None, typer.Option(min=1, help="Processes to use here; else every core.")]
+Dask = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+]
+
+
+@app.command()
+def evaluate(
+    logs: Logs,
+    policy: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME|FILE",
+            help=f"{scheduling.POLICY_HELP} Repeat it; else the tutors and the shipped models.",
+        ),
+    ] = None,
+    backfill: scheduling.Backfill = None,
+    estimate: scheduling.Estimate = None,
+    placement: scheduling.Placement = None,
+    guard: scheduling.Guard = None,
+    procs: Procs = None,
+    platform: scheduling.Platform = None,
+    engine: scheduling.Engine = "embedded",
+    baseline: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME|FILE", help="The policy to compare with; else fcfs or the first."
+        ),
+    ] = None,
+    window: Annotated[
+        str | None,
+        typer.Option(metavar="LENGTH", help="Simulate each stretch of 15d, say, on its own."),
+    ] = None,
+    load: Annotated[
+        list[float] | None,
+        typer.Option(metavar="FACTOR", help="Divide the gaps between submissions; repeat it."),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="DIR",
+            help="Gets the report, and keeps finished runs; else batwise-evaluate.",
+        ),
+    ] = None,
+    schedules: Annotated[
+        bool | None, typer.Option(help="Write each run's out_jobs.csv, as -o does by default.")
+    ] = None,
+    figures: Figures = "svg",
+    cores: Cores = None,
+    dask: Dask = None,
+    as_json: Json = False,
+) -> None:
+    """Compare policies on logs. The same command resumes an interrupted campaign."""
+    from batwise.campaigns import evaluate as campaigns
+
+    folder = output or Path("batwise-evaluate")
+    table = campaigns.evaluate(
+        logs,
+        policy or None,
+        backfill=backfill,
+        estimate=estimate,
+        placement=placement,
+        guard=guard,
+        procs=procs,
+        platform=platform,
+        engine=engine,
+        baseline=baseline,
+        window=window,
+        loads=load or [1.0],
+        folder=folder,
+        schedules=output is not None if schedules is None else schedules,
+        figure_format=figures,
+        cores=cores,
+        dask=dask,
+    )
+    print_comparison(table, folder, as_json)
+    if table["error"].notna().any():
+        raise typer.Exit(1)
+
+
+def print_comparison(table: "pd.DataFrame", folder: Path, as_json: bool) -> None:
+    """Print the table and then the report's path, which JSON leaves to standard error."""
+    from batwise import progress
+    from batwise.cli.printing import print_json, print_table
+    from batwise.reports.comparison import readable
+
+    if as_json:
+        print_json(table.astype(object).where(table.notna(), None).to_dict("records"))
+        progress.note(f"Report: {folder / 'report.html'}")
+        return
+    shown = readable(table)
+    print_table(shown.to_dict("records"), list(shown).index("Policy") + 1)
+    print(f"\nReport: {folder / 'report.html'}")

@@ -1,0 +1,29 @@
+"""`batwise study kbj`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from batwise.cli.app import Json, Log, Procs, study
+from batwise.cli.evaluate import print_comparison
+from batwise.cli.report import Figures, Output
+
+
+@study.command()
+def kbj(
+    log: Log,
+    train: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LOG", help="A log to train on; repeat it. Else the shipped models."),
+    ] = None,
+    procs: Procs = None,
+    output: Output = Path("batwise-study-kbj"),
+    figures: Figures = "svg",
+    as_json: Json = False,
+) -> None:
+    """Compare both KBJs with their tutors on a held-out log, with and without backfilling."""
+    from batwise.studies.kbj import study_kbj
+
+    table = study_kbj(log, train or (), procs=procs, folder=output, figure_format=figures)
+    print_comparison(table, output, as_json)

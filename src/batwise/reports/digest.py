@@ -1,0 +1,165 @@
+"""What a report needs of a schedule, small enough to keep for every run of a campaign."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from batwise.reports.gantt import Gantt
+from batwise.schedules.metrics import summarize
+from batwise.schedules.schedule import Schedule
+
+LEVELS = np.logspace(0, 8, 81)
+"""Slowdowns, and waits in seconds, above which jobs are counted."""
+_STRETCHES = 20
+_MOMENTS = 151
+_ADDED = {"jobs", "rejected", "killed", "makespan", "engine_seconds", "joules"}
+
+
+class Tally(NamedTuple):
+    """Totals over some jobs."""
+
+    jobs: int
+    wait: float
+    bsld: float
+    max_wait: float
+
+
+class Digest(BaseModel):
+    metrics: dict[str, int | float | None]
+    bsld_above: list[int]
+    wait_above: list[int]
+    users: dict[str, Tally]
+    sizes: dict[int, Tally]
+    """By the power of two that the job's processors round up to."""
+    stretches: list[Tally]
+    """Consecutive parts of the workload, the same under every policy, for a paired bootstrap."""
+    times: list[float]
+    busy: list[float]
+    """The share of the machine in use, integrated up to each of `times`."""
+    queued: list[float]
+    """The number of waiting jobs, integrated likewise."""
+    gantt: Gantt | None = None
+
+    @classmethod
+    def of(cls, schedule: Schedule, *, gantt: bool = False) -> Self:
+        jobs = schedule.completed()
+        submit, start, finish = jobs[["submit", "start", "finish"]].to_numpy(float).T
+        first = schedule.jobs["submit"].min()
+        times = np.linspace(first, finish.max(initial=first), _MOMENTS)
+        share = jobs["procs"].to_numpy() / schedule.machine.procs
+        stretches = _tallies(jobs, jobs.index * _STRETCHES // len(schedule.jobs))
+        return cls(
+            metrics={
+                name: None if pd.isna(value) else value
+                for name, value in summarize(schedule).items()
+                if not isinstance(value, str)
+            },
+            bsld_above=_above(jobs["bsld"]),
+            wait_above=_above(jobs["wait"]),
+            users=_tallies(jobs, jobs["user"].astype(str)),
+            sizes=_tallies(jobs, 2 ** np.ceil(np.log2(jobs["procs"].clip(1))).astype(int)),
+            stretches=[stretches.get(part, _total([])) for part in range(_STRETCHES)],
+            times=times.tolist(),
+            busy=(_elapsed(times, start, share) - _elapsed(times, finish, share)).tolist(),
+            queued=(_elapsed(times, submit, 1.0) - _elapsed(times, start, 1.0)).tolist(),
+            gantt=Gantt.of(schedule) if gantt and len(jobs) else None,
+        )
+
+    @classmethod
+    def pooled(cls, windows: Sequence[Self]) -> Self:
+        """Join the runs of consecutive windows. Each window becomes one stretch."""
+        if len(windows) == 1:
+            return windows[0]
+        times = np.linspace(windows[0].times[0], windows[-1].times[-1], _MOMENTS)
+        # A window's machine drains after the next window has begun, which the timeline leaves out.
+        ends = [window.times[0] for window in windows[1:]] + [np.inf]
+
+        def joined(series: str) -> list[float]:
+            parts = [
+                np.interp(np.minimum(times, end), window.times, getattr(window, series))
+                for window, end in zip(windows, ends, strict=True)
+            ]
+            return np.sum(parts, axis=0).tolist()
+
+        return cls(
+            metrics=_pooled_metrics([window.metrics for window in windows]),
+            bsld_above=np.sum([window.bsld_above for window in windows], axis=0).tolist(),
+            wait_above=np.sum([window.wait_above for window in windows], axis=0).tolist(),
+            users=_merged(window.users for window in windows),
+            sizes=_merged(window.sizes for window in windows),
+            stretches=[_total(window.stretches) for window in windows],
+            times=times.tolist(),
+            busy=joined("busy"),
+            queued=joined("queued"),
+            gantt=windows[0].gantt,
+        )
+
+    def __getitem__(self, metric: str) -> float:
+        value = self.metrics[metric]
+        return np.nan if value is None else value
+
+
+def means(tallies: dict[Any, Tally]) -> pd.DataFrame:
+    """Jobs, mean slowdown, mean wait and worst wait, indexed as the tallies are."""
+    totals = pd.DataFrame(tallies.values(), index=list(tallies), columns=Tally._fields)
+    return pd.DataFrame(
+        {
+            "jobs": totals["jobs"],
+            "mean_bsld": totals["bsld"] / totals["jobs"],
+            "mean_wait": totals["wait"] / totals["jobs"],
+            "max_wait": totals["max_wait"],
+        }
+    )
+
+
+def _above(values: pd.Series) -> list[int]:
+    return (len(values) - np.searchsorted(np.sort(values), LEVELS, "right")).tolist()
+
+
+def _tallies(jobs: pd.DataFrame, by: Any) -> dict[Any, Tally]:
+    groups = jobs.groupby(by)
+    wait = groups["wait"]
+    totals = pd.concat([wait.size(), wait.sum(), groups["bsld"].sum(), wait.max()], axis=1)
+    return {key: Tally(*row) for key, *row in totals.itertuples(name=None)}
+
+
+def _elapsed(times: np.ndarray, events: np.ndarray, weight: Any) -> np.ndarray:
+    """At each time, the weighted sum of the seconds since each earlier event."""
+    slot, weights = np.searchsorted(times, events), np.broadcast_to(weight, events.shape)
+    passed = np.bincount(slot, weights, len(times)).cumsum()
+    moments = np.bincount(slot, weights * (events - times[0]), len(times)).cumsum()
+    return (times - times[0]) * passed - moments
+
+
+def _total(tallies: Iterable[Tally]) -> Tally:
+    jobs, wait, bsld, max_wait = zip(Tally(0, 0.0, 0.0, 0.0), *tallies, strict=True)
+    return Tally(sum(jobs), sum(wait), sum(bsld), max(max_wait))
+
+
+def _merged(parts: Iterable[dict[Any, Tally]]) -> dict[Any, Tally]:
+    pairs = sorted(pair for part in parts for pair in part.items())
+    return {
+        key: _total(tally for _, tally in group)
+        for key, group in itertools.groupby(pairs, lambda pair: pair[0])
+    }
+
+
+def _pooled_metrics(windows: list[dict[str, Any]]) -> dict[str, Any]:
+    table = pd.DataFrame(windows)
+    pooled: dict[str, Any] = {}
+    for name, column in table.items():
+        known = column.dropna()
+        if known.empty:
+            pooled[name] = None
+        elif name in _ADDED:
+            pooled[name] = sum(known.tolist())
+        elif name.startswith("max_"):
+            pooled[name] = max(known.tolist())
+        else:
+            weights = table["makespan" if name == "utilization" else "jobs"][known.index]
+            pooled[name] = float(np.average(known, weights=weights))
+    return pooled

@@ -1,0 +1,156 @@
+"""Output folders: write them with a versioned record, and report on them or on Batsim's."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+from pydantic import BaseModel
+
+from batwise import stored
+from batwise.errors import BatwiseError
+from batwise.outputs import StrPath
+from batwise.reports.comparison import Case, default_baseline, told_apart
+from batwise.reports.digest import Digest
+from batwise.reports.page import Section, write_report
+from batwise.reports.provenance import Provenance, provenance_of
+from batwise.reports.runs import read_run
+from batwise.reports.sections import comparison_sections, gantts_shown
+from batwise.reports.verdict import answer
+from batwise.schedules.schedule import Schedule
+
+_RECORD, _KIND, _VERSION = "comparison.json", "comparison", 1
+_MOST_FILES = 200
+
+
+class _Record(BaseModel):
+    provenance: Provenance
+    cases: list[Case]
+
+
+def write_comparison(
+    folder: StrPath,
+    cases: Sequence[Case],
+    provenance: Provenance,
+    *,
+    title: str = "",
+    lead: str = "",
+    more: Sequence[Section] = (),
+    figure_format: str = "svg",
+) -> Path:
+    """Write the report, and the record from which `report` can draw it again.
+
+    A study may give its own title and leading answer, and `more` sections to follow the table.
+    """
+    names = list(dict.fromkeys(case.workload for case in cases))
+    subject = " and ".join(names) if len(names) < 3 else f"{len(names)} logs"
+    record = _Record(provenance=provenance, cases=list(map(_without_unseen_gantts, cases)))
+    stored.save(Path(folder, _RECORD), _KIND, _VERSION, record.model_dump(), indent=None)
+    summary, *details = comparison_sections(cases)
+    return write_report(
+        folder,
+        title=title or f"Scheduling {subject}",
+        answer=lead or answer(cases),
+        sections=[summary, *more, *details],
+        inputs=provenance,
+        figure_format=figure_format,
+    )
+
+
+def _without_unseen_gantts(case: Case) -> Case:
+    shown = gantts_shown(case)
+    digests = {
+        policy: digest.model_copy(update={"gantt": shown.get(policy)})
+        for policy, digest in case.digests.items()
+    }
+    return case.model_copy(update={"digests": digests})
+
+
+def report(
+    sources: StrPath | Sequence[StrPath],
+    folder: StrPath = "batwise-report",
+    *,
+    baseline: str | None = None,
+    figure_format: str = "svg",
+) -> Path:
+    """Report on output folders or jobs files, of batwise or of Batsim, and return the page.
+
+    Schedules of the same jobs are compared with one another.
+    """
+    given = [sources] if isinstance(sources, str | os.PathLike) else sources
+    files = list(
+        {file.resolve(): file for item in given for file in _results_in(Path(item))}.values()
+    )
+    if len(files) > _MOST_FILES:
+        raise BatwiseError(f"{len(files)} results are more than the {_MOST_FILES} of one report")
+    provenance = provenance_of(files)
+    cases: list[Case] = []
+    runs: dict[int, list[tuple[Path, str, str, Digest]]] = {}
+    for file in files:
+        if file.name == _RECORD:
+            with stored.loading(file, _KIND, _VERSION) as document:
+                record = _Record.model_validate(document)
+            cases += record.cases
+            provenance = provenance.after(record.provenance)
+            continue
+        schedule, origin = read_run(file)
+        provenance = provenance.after(origin) if origin else provenance
+        same_jobs = runs.setdefault(_identity(schedule), [])
+        digest = Digest.of(schedule, gantt=same_jobs is next(iter(runs.values())))
+        same_jobs.append((file, schedule.workload, schedule.policy, digest))
+    cases += map(_case_of, runs.values())
+    return write_comparison(
+        folder, _settled(cases, baseline), provenance, figure_format=figure_format
+    )
+
+
+def _results_in(source: Path) -> list[Path]:
+    if source.is_file():
+        return [source]
+    if not source.is_dir():
+        raise BatwiseError(f"{source}: no such folder or file")
+    if (source / _RECORD).is_file():
+        return [source / _RECORD]
+    for pattern in "*jobs.csv*", "*/*jobs.csv*", "*/*/*jobs.csv*":
+        if found := sorted(f for f in source.glob(pattern) if not f.name.startswith(".")):
+            return found
+    if (source / "report.html").is_file():
+        raise BatwiseError(f"{source}: it holds no schedules; its report is {source}/report.html")
+    raise BatwiseError(f"{source}: it holds neither {_RECORD} nor a jobs file like out_jobs.csv")
+
+
+def _identity(schedule: Schedule) -> int:
+    """Equal for schedules of the same jobs."""
+    jobs = schedule.jobs[["submit", "procs"]].round(3)
+    return int(pd.util.hash_pandas_object(jobs, index=False).sum())
+
+
+def _case_of(runs: list[tuple[Path, str, str, Digest]]) -> Case:
+    files, workloads, policies, digests = zip(*runs, strict=True)
+    names = told_apart(
+        [
+            f"{policy} in {file.resolve().parent.name}" if policies.count(policy) > 1 else policy
+            for file, policy in zip(files, policies, strict=True)
+        ]
+    )
+    # Batsim calls its workloads w0, w1 and so on, which says less than the folder's name does.
+    named = (name for name in workloads if not re.fullmatch(r"w\d+(, w\d+)*", name))
+    folder = Path(os.path.commonpath([file.resolve().parent for file in files])).name
+    return Case(
+        workload=next(named, folder),
+        baseline=default_baseline(names),
+        digests=dict(zip(names, digests, strict=True)),
+    )
+
+
+def _settled(cases: list[Case], baseline: str | None) -> list[Case]:
+    """Give each case a name of its own, and the chosen baseline where it has that policy."""
+    policies = list(dict.fromkeys(policy for case in cases for policy in case.digests))
+    if baseline is not None and baseline not in policies:
+        raise BatwiseError(f"the baseline {baseline!r} is not one of: {'; '.join(policies)}")
+    for case, name in zip(cases, told_apart([case.name for case in cases]), strict=True):
+        case.workload += name.removeprefix(case.name)
+        if baseline is not None and baseline in case.digests:
+            case.baseline = baseline
+    return cases

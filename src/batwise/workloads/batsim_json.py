@@ -24,6 +24,10 @@ from batwise.workloads.usable import (
 from batwise.workloads.workload import Workload
 
 Profiles = Mapping[str, Mapping[str, Any]]
+_PROFILE_TYPES = (
+    "delay", "composed", "parallel", "parallel_homogeneous", "parallel_homogeneous_total",
+    "parallel_homogeneous_pfs", "data_staging", "smpi", "usage_trace", "send", "recv",
+)  # fmt: skip
 _LABELS = ("user", *TEXT_COLUMNS)
 
 
@@ -58,7 +62,7 @@ def _record(job: Any, delays: Mapping[str, float]) -> dict[str, Any]:
     if str(job["profile"]) not in delays:
         raise LogError(f"its profile {job['profile']!r:.60} is not defined")
     return {
-        "id": str(job["id"]),
+        "id": str(_exact(job["id"])),
         "submit": _number(job, "subtime"),
         "runtime": delays[str(job["profile"])],
         "walltime": _number(job, "walltime"),
@@ -98,6 +102,8 @@ def _delays(profiles: Profiles) -> dict[str, float]:
             raise LogError("it contains itself, or is nested over 100 deep")
         if not isinstance(profile, Mapping) or "type" not in profile:
             raise LogError(f'{name!r:.60} is not defined with a "type"')
+        if profile["type"] not in _PROFILE_TYPES:
+            raise LogError(f"Batsim 4 has no profile type {profile['type']!r:.60}")
         seconds = math.nan
         if profile["type"] == "delay":
             if math.isnan(seconds := _number(profile, "delay")):

@@ -82,6 +82,7 @@ def _read_file(path: StrPath, layout: Layout, timezone: str | None) -> Workload:
         else:
             cells = tables.split_table(text, layout)
             workload = _table_workload(cells, layout, timezone, source.path, "line {}")
+            _refuse_day_numbers(workload.jobs["submit"], dated=workload.epoch is not None)
     except LogError as error:
         raise BatwiseError(f"{source.path}: {error}") from None
     return replace(workload, name=source.name, source=source.path, sha256=source.sha256)
@@ -103,6 +104,15 @@ def _is_swf(text: str, path: str, layout: Layout) -> bool:
     return max(widths, default=0) >= 18 or (
         not layout.headings and (any(widths) or ".swf" in path.lower())
     )
+
+
+def _refuse_day_numbers(submit: pd.Series, *, dated: bool) -> None:
+    # A spreadsheet stores a date as days since 1900, which would pass for seconds.
+    if not dated and submit.between(30_000, 60_000).all() and (submit % 1).any():
+        raise LogError(
+            f"submit times such as {submit.iloc[0]} look like a spreadsheet's day numbers; format "
+            "the dates as YYYY-MM-DD hh:mm:ss, or count seconds from the first submission"
+        )
 
 
 def _read_frame(frame: pd.DataFrame, layout: Layout, timezone: str | None) -> Workload:

@@ -15,9 +15,10 @@ from pandas.tseries.api import guess_datetime_format
 from batwise.workloads.usable import MAX_PROCS, MAX_SECONDS
 
 _MISSING = frozenset({"", "-", "unknown", "none", "null", "(null)", "n/a", "na", "nan", "nat"})
-_NO_LIMIT = frozenset({"unlimited", "infinite", "partition_limit", "not_set", "invalid"})
+_NO_LIMIT = frozenset({"unlimited", "infinite", "inf", "partition_limit", "not_set", "invalid"})
 _SLURM_TIME = re.compile(r"(?:(\d+)(?:-| days?,? ))?(\d+)(?::(\d+))?(?::(\d+))?([.,]\d+)?")
 _SCALED = re.compile(r"(-?[\d.,]+(?:e[-+]?\d+)?) ?(?:([kmgtp])i?b?)?([cn]?)\??")
+_IN_THOUSANDS = re.compile(r"[1-9]\d{0,2}([, \u00a0\u202f'])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _UNIX_EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
 
 
@@ -40,8 +41,8 @@ def number(text: str) -> float:
         return math.nan
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
         raise ValueError("is ambiguous; write it without a thousands separator or a decimal comma")
-    if re.fullmatch(r"\d{1,3}([, \u00a0\u202f']\d{3})+(\.\d+)?", text) and text[0] != "0":
-        text = re.sub(r"[^\d.]", "", text)
+    if grouped := _IN_THOUSANDS.fullmatch(text):
+        text = text.replace(grouped[1], "")
     try:
         value = float(text.replace(",", "."))
     except ValueError:

@@ -99,7 +99,7 @@ def _first_job_line(lines: Sequence[str]) -> int:
             commented = commented or any(map(str.isalpha, line))
             continue
         is_job = count_numbers(line) or re.match(r"\s*[0-9]+(\s+-?[0-9]|\s*$)", line)
-        is_damage = commented and len(_spaced(line, _separator(line)).split()) < len(_FIELDS)
+        is_damage = commented and not re.search(r"sub|time", line, re.IGNORECASE)
         if is_job or is_damage:
             return position
     raise LogError("the log has no jobs")
@@ -113,7 +113,6 @@ def _plain_numbers(body: str) -> np.ndarray | None:
             sep=r"\s+",
             header=None,
             na_filter=False,
-            float_precision="round_trip",
             comment=";",
             quoting=csv.QUOTE_NONE,
             low_memory=False,
@@ -131,7 +130,9 @@ def _numbers_by_line(lines: Sequence[str], first: int) -> np.ndarray:
     separator = _separator(lines[first])
     numbers = [n for n in range(first, len(lines)) if not _COMMENT.match(lines[n])]
     table = np.empty((len(numbers), len(_FIELDS)))
-    width = max(len(_FIELDS), len(_spaced(lines[first], separator).split()))
+    # Some logs add fields of their own after the standard's.
+    widths = [len(_spaced(lines[n], separator).split()) for n in numbers[:20]]
+    width = max(len(_FIELDS), max(widths, key=widths.count))
     for row, n in enumerate(numbers):
         fields = _spaced(lines[n], separator).split()
         if len(fields) != width:

@@ -150,11 +150,12 @@ def _unescaped_rows(
     for next_number, line in enumerate(lines[first:], first + 1):
         cells = line.split(separator)
         # A line goes on with the one before if that stopped in free text, unless it is a job.
-        is_job = len(cells) >= width or job_start.match(line)
+        is_job = job_start.match(line) if keys[0].startswith("jobid") else len(cells) >= width
         broken = len(row) < width and bool(free) and len(row) > min(free)
+        open_ended = len(row) >= width > len(cells) and width - 1 in free
         if not line:
             continue
-        if row and not is_job and (broken or (len(row) >= width and width - 1 in free)):
+        if (broken or open_ended) and not is_job:
             row[-1:] = [f"{row[-1]}\n{cells[0]}", *cells[1:]]
         else:
             yield number, mended(row)

@@ -33,10 +33,13 @@ class Estimates:
                 predictor.finished(self._unfinished.pop(~event), end, end - start)
         self._told = events
         self._unfinished[job.number] = job
-        estimate = predictor.submitted(job)
+        estimate = float(predictor.submitted(job))
         if estimate != estimate:
             raise BatwiseError(f"{type(predictor).__name__} predicted NaN for a job")
-        return min(max(float(estimate), 1.0), job.walltime)
+        # Whole seconds, as in the simulator behind the published EASY++ figures.
+        return (
+            job.walltime if estimate >= job.walltime else min(max(estimate, 1.0) // 1, job.walltime)
+        )
 
 
 class Scheduler:

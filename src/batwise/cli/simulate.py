@@ -29,8 +29,9 @@ def simulate(
     from batwise import simulation
     from batwise.cli.printing import print_json, print_table
     from batwise.policies.presets import resolve_policy
+    from batwise.reports.runs import write_run
+    from batwise.reports.wording import summary_cells
     from batwise.schedules.metrics import summarize
-    from batwise.schedules.out_jobs import write_out_jobs
     from batwise.workloads.read import read_log
 
     chosen = resolve_policy(
@@ -39,9 +40,10 @@ def simulate(
     workload = read_log(log, procs=procs)
     schedule = simulation.simulate(workload, chosen, procs=procs, platform=platform, engine=engine)
     if output is not None:
-        write_out_jobs(schedule, output / "out_jobs.csv")
+        files = [file for file in (policy, estimate, platform) if file and Path(file).is_file()]
+        write_run(output, schedule, [workload, *files])
     summary = summarize(schedule)
     if as_json:
         print_json(summary)
     else:
-        print_table([{key: str(value) for key, value in summary.items()}], 2)
+        print_table([summary_cells(summary)])

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, Literal, cast
 
 import typer
 
@@ -42,9 +42,8 @@ def evaluate(
     log: Log,
     predictors: Predictors = None,
     protocol: Annotated[
-        str,
+        Literal["causal", "paper"],
         typer.Option(
-            metavar="causal|paper",
             help="causal uses only what was known at each submission. paper follows JRPL: it "
             "drops the shortest and longest jobs, and lets runtimes be known at once.",
         ),

@@ -11,7 +11,7 @@ import pandas as pd
 from batwise.errors import BatwiseError
 from batwise.runtime.catalog import PredictorSpec, make_predictor, predictor_name
 from batwise.runtime.predictor import Job
-from batwise.runtime.protocols import Fold, Trial, ask
+from batwise.runtime.protocols import Trial, ask
 from batwise.runtime.replay import Replay
 from batwise.runtime.scripts import blaming
 from batwise.workloads.workload import Workload
@@ -19,7 +19,7 @@ from batwise.workloads.workload import Workload
 _JOBS = 300
 _LONGEST = 4000.0
 """Many jobs share the longest runtime, so that the paper's filter drops none."""
-_WATCHED = (180, 230, 280)
+_WATCHED = (180, 195, 280)
 """The first scored job, at whose submission a model is fitted, and two later ones."""
 
 
@@ -30,12 +30,12 @@ def _busy_log() -> Workload:
     usual = 400 * (1 + users) * (1 + np.arange(_JOBS) // 40 % 3)
     jobs = {
         "id": np.arange(_JOBS),
-        "submit": np.cumsum(random.integers(0, 5, _JOBS) * 100.0),
+        "submit": np.cumsum(random.integers(0, 5, _JOBS) * 50.0),
         "runtime": np.minimum(usual * random.uniform(0.9, 1.1, _JOBS), _LONGEST).round(),
         "walltime": random.choice([7200.0, 14400.0], _JOBS),
         "procs": 2 ** random.integers(4, size=_JOBS),
         "user": [f"user{user}" for user in users],
-        "wait": random.integers(0, 10, _JOBS) * 100.0,
+        "wait": random.integers(0, 30, _JOBS) * 100.0,
     }
     return Workload("the checker's log", pd.DataFrame(jobs), procs=16)
 
@@ -45,7 +45,7 @@ def _with_another_future(log: Workload, row: int) -> Workload:
     jobs = log.jobs.copy()
     now, start = jobs["submit"][row], jobs["submit"] + jobs["wait"]
     unfinished = start + jobs["runtime"] > now
-    jobs.loc[unfinished, "runtime"] = np.minimum(jobs["runtime"] + 1000, _LONGEST)
+    jobs.loc[unfinished, "runtime"] = _LONGEST
     jobs.loc[start >= now, "wait"] += 777
     later = jobs.index > row
     jobs.loc[later, ["submit", "walltime", "procs"]] += [50, 3600, 1]
@@ -63,16 +63,9 @@ def sees_the_future(spec: PredictorSpec, protocol: str = "causal") -> bool:
     return False
 
 
-def _unfitted(spec: PredictorSpec) -> pd.DataFrame:
-    log, rows = _busy_log(), np.arange(_JOBS)
-    return Trial(log, log.jobs, Replay.of(log), [Fold(rows[:0], rows)]).predict(spec)
-
-
 def _repeats(spec: PredictorSpec) -> bool:
-    trial = Trial.of(_busy_log())
-    return _unfitted(spec).equals(_unfitted(spec)) and trial.predict(spec).equals(
-        trial.predict(spec)
-    )
+    trials = Trial.untrained(_busy_log()), Trial.of(_busy_log())
+    return all(trial.predict(spec).equals(trial.predict(spec)) for trial in trials)
 
 
 def _takes_odd_jobs(spec: PredictorSpec) -> bool:

@@ -46,7 +46,7 @@ class _Group:
             return
         gap = clock - previous
         # While the mean is 0, every gap would be long and none could ever raise it.
-        is_long = self.gap_total > 0 and gap > _LONG_GAP * self.gap_total / self.gaps
+        is_long = self.gap_total > 0 and gap * self.gaps > _LONG_GAP * self.gap_total
         # Time runs backwards when a trained model meets an older log.
         if is_long or gap < 0:
             self.reset()

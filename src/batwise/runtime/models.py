@@ -3,7 +3,6 @@
 import math
 from datetime import UTC, datetime
 
-import numpy as np
 import pandas as pd
 
 from batwise.errors import BatwiseError, warn
@@ -11,7 +10,7 @@ from batwise.outputs import StrPath
 from batwise.runtime import catalog
 from batwise.runtime.catalog import PredictorSpec
 from batwise.runtime.predictor import Job, Predictor
-from batwise.runtime.protocols import Fold, Trial, ask
+from batwise.runtime.protocols import Trial, ask
 from batwise.runtime.provenance import TrainingLog
 from batwise.runtime.regression import Regression
 from batwise.runtime.replay import Replay
@@ -45,10 +44,8 @@ def train_predictor(
 def predict_runtimes(log: Log, predictor: PredictorSpec = "history") -> pd.DataFrame:
     """Predict every job of a log from what was known at its submission, one row for each."""
     workload = read_log(log)
-    rows = np.arange(len(workload.jobs))
-    trial = Trial(workload, workload.jobs, Replay.of(workload), [Fold(rows[:0], rows)])
     described = workload.jobs[["id", "user", "submit", "procs", "walltime"]]
-    return described.join(trial.predict(predictor))
+    return described.join(Trial.untrained(workload).predict(predictor))
 
 
 def predict_runtime(

@@ -23,6 +23,11 @@ _PAPER_SHORTEST = 180
 _PAPER_LONGEST_QUANTILE = 0.98
 
 
+def check_protocol(protocol: str) -> None:
+    if protocol not in PROTOCOLS:
+        raise BatwiseError(f"{protocol}: no such protocol; choose from {', '.join(PROTOCOLS)}")
+
+
 class Fold(NamedTuple):
     """Rows of a replay."""
 
@@ -30,16 +35,16 @@ class Fold(NamedTuple):
     scored: np.ndarray
 
 
-def fold_at(replay: Replay, first: int, stop: int) -> Fold:
+def _fold_at(replay: Replay, first: int, stop: int) -> Fold:
     """Score a run of jobs, after training on those whose runtimes were known by its first."""
     known = replay.ends[:first] <= replay.jobs[first].submit
     return Fold(np.flatnonzero(known), np.arange(first, stop))
 
 
-def shuffled_folds(count: int, folds: int) -> list[Fold]:
+def shuffled_folds(rows: np.ndarray, folds: int) -> list[Fold]:
     """Classic cross-validation, in which a model trains on jobs later than those it predicts."""
-    fold_of = np.random.default_rng(0).permutation(count) % folds
-    return [Fold(np.flatnonzero(fold_of != k), np.flatnonzero(fold_of == k)) for k in range(folds)]
+    fold_of = np.random.default_rng(0).permutation(len(rows)) % folds
+    return [Fold(rows[fold_of != k], rows[fold_of == k]) for k in range(folds)]
 
 
 def _as_in_paper(workload: Workload) -> Workload:
@@ -63,8 +68,7 @@ class Trial:
 
     @classmethod
     def of(cls, log: Workload, protocol: str = "causal", folds: int | None = None) -> Self:
-        if protocol not in PROTOCOLS:
-            raise BatwiseError(f"{protocol}: no such protocol; choose from {', '.join(PROTOCOLS)}")
+        check_protocol(protocol)
         if folds is not None and folds < 2:
             raise BatwiseError(f"cross-validation needs at least 2 folds, not {folds}")
         kept = _as_in_paper(log) if protocol == "paper" else log
@@ -77,16 +81,22 @@ class Trial:
             )
         replay = Replay.of(kept, leaks=protocol == "paper")
         if folds is None:
-            parts = [fold_at(replay, count * _TRAINING_PERCENT // 100, count)]
+            parts = [_fold_at(replay, count * _TRAINING_PERCENT // 100, count)]
         elif protocol == "paper":
-            parts = shuffled_folds(count, folds)
+            parts = shuffled_folds(np.arange(count), folds)
         else:
             edges = np.arange(1, folds + 2) * count // (folds + 1)
-            parts = [fold_at(replay, edges[k], edges[k + 1]) for k in range(folds)]
+            parts = [_fold_at(replay, edges[k], edges[k + 1]) for k in range(folds)]
         return cls(log, kept.jobs, replay, parts)
 
+    @classmethod
+    def untrained(cls, log: Workload) -> Self:
+        """Predict every job, with no training period before them."""
+        rows = np.arange(len(log.jobs))
+        return cls(log, log.jobs, Replay.of(log), [Fold(rows[:0], rows)])
+
     def predict(
-        self, spec: PredictorSpec, advance: Callable[[float], None] = float
+        self, spec: PredictorSpec, advance: Callable[[float], None] = lambda _: None
     ) -> pd.DataFrame:
         """The scored jobs by row: `runtime`, `predicted`, and a forecast's columns if any.
 

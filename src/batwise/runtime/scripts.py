@@ -1,6 +1,5 @@
 """Run a user's own predictor, and tell where it failed."""
 
-import runpy
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from batwise.errors import BatwiseError
+from batwise.plugins import load_definitions
 from batwise.runtime.predictor import Predictor
-
-_MODULE = "batwise_user_predictor"
 
 
 @contextmanager
@@ -24,33 +22,30 @@ def blaming(spec: Any) -> Iterator[None]:
         file = str(Path(spec)) if isinstance(spec, str | Path) else None
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == file]
-        cause = str(error)
-        if isinstance(error, SyntaxError) and error.filename == file:
-            lines, cause = [error.lineno], error.msg
         if not lines:
             raise
-        raise BatwiseError(f"{file}, line {lines[-1]}: {type(error).__name__}: {cause}") from error
+        raise BatwiseError(f"{file}, line {lines[-1]}: {error!r}") from error
 
 
 def predictor_in(path: Path) -> Any:
     """The file's variable `predictor`, or else an instance of its one Predictor class."""
-    with blaming(path):
-        names = runpy.run_path(str(path), run_name=_MODULE)
-        if "predictor" in names:
-            return names["predictor"]
-        classes = {
-            value
-            for value in names.values()
-            if isinstance(value, type)
-            and issubclass(value, Predictor)
-            and value.__module__ == _MODULE
-        }
-        if len(classes) != 1:
-            raise BatwiseError(
-                f"{path}: define one subclass of Predictor (there are {len(classes)}), or set "
-                "`predictor` to an instance or a scikit-learn regressor"
-            )
-        try:
+    names = load_definitions(path, path.read_bytes())
+    if "predictor" in names:
+        return names["predictor"]
+    classes = {
+        value
+        for value in names.values()
+        if isinstance(value, type)
+        and issubclass(value, Predictor)
+        and value.__module__ == names["__name__"]
+    }
+    if len(classes) != 1:
+        raise BatwiseError(
+            f"{path}: define one subclass of Predictor (there are {len(classes)}), or set "
+            "`predictor` to an instance or a scikit-learn regressor"
+        )
+    try:
+        with blaming(path):
             return classes.pop()()
-        except TypeError as error:
-            raise BatwiseError(f"{path}: {error}") from error
+    except TypeError as error:
+        raise BatwiseError(f"{path}: {error}") from error

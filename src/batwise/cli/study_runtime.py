@@ -1,0 +1,78 @@
+"""`batwise study jrpl` and `batwise study sjf-windows`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from batwise.cli.app import Json, Log, Logs, Procs, study
+from batwise.cli.printing import print_json, print_table
+from batwise.cli.report import Figures, Output
+from batwise.cli.runtime import Predictors
+
+
+def _print(table: Any, answer: str, page: Path) -> None:
+    print_table(table.to_dict("records"), text_columns=2)
+    print(f"\n{answer}\n\nReport: {page}")
+
+
+@study.command()
+def jrpl(
+    logs: Logs,
+    group_by: Annotated[
+        Literal["user", "group", "queue"], typer.Option(help="Whose jobs share a window.")
+    ] = "user",
+    procs: Annotated[int | None, typer.Option(hidden=True)] = None,
+    output: Output = Path("batwise-study-jrpl"),
+    figures: Figures = "svg",
+    as_json: Json = False,
+) -> None:
+    """Compare a forest, a tree and SVR with their JRPL forms, under both protocols."""
+    from batwise.studies.jrpl import study_jrpl
+    from batwise.studies.jrpl_report import answer, side_by_side, write_jrpl_report
+
+    result = study_jrpl(logs, group_by=group_by)
+    page = write_jrpl_report(result, output, figures)
+    if as_json:
+        return print_json({"scores": result.scores.to_dict("records"), "report": str(page)})
+    _print(side_by_side(result), answer(result), page)
+
+
+@study.command()
+def sjf_windows(
+    log: Log,
+    predictors: Predictors = None,
+    windows: Annotated[
+        list[int] | None,
+        typer.Option("--window", min=1, help="Seconds; repeat it. Else 900, 1800, 3600 and 7200."),
+    ] = None,
+    nodes: Annotated[
+        list[int] | None, typer.Option(min=1, help="For Algorithm 1; repeat it. Else 25 and 150.")
+    ] = None,
+    protocol: Annotated[
+        Literal["causal", "paper"],
+        typer.Option(
+            help="Release a window's jobs at its end, or as in the paper at its start.",
+        ),
+    ] = "causal",
+    procs: Procs = None,
+    output: Output = Path("batwise-study-sjf-windows"),
+    figures: Figures = "svg",
+    as_json: Json = False,
+) -> None:
+    """Rank predictors by their error and by their schedules, in windows and with backfilling.
+
+    The predictors are the paper's unless you give others: tree-classes, linear and sjf-forest.
+    """
+    from batwise.studies.sjf_windows import study_sjf_windows
+    from batwise.studies.sjf_windows_report import answer, ranking, write_windows_report
+
+    result = study_sjf_windows(
+        log, predictors=predictors, windows=windows, nodes=nodes, protocol=protocol, procs=procs
+    )
+    page = write_windows_report(result, output, figures)
+    if as_json:
+        tables = {"errors": result.errors, "runs": result.runs, "backfilling": result.backfilling}
+        document = {name: table.to_dict("records") for name, table in tables.items()}
+        return print_json({**document, "protocol": protocol, "report": str(page)})
+    _print(ranking(result), answer(result), page)

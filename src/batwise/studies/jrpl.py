@@ -1,0 +1,83 @@
+"""Three base models against their JRPL forms (Yan et al., 2025), under both protocols."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from batwise import progress
+from batwise.campaigns.workers import Workers
+from batwise.errors import BatwiseError
+from batwise.runtime.catalog import make_predictor
+from batwise.runtime.evaluation import summarize
+from batwise.runtime.jrpl import Jrpl
+from batwise.runtime.protocols import PROTOCOLS, Trial
+from batwise.runtime.scores import score
+from batwise.workloads.read import Log, read_log
+from batwise.workloads.workload import Workload
+
+BASES = ("forest", "tree", "svr")
+YARDSTICKS = ("last2", "history")
+METRICS = ("mae", "apa", "hit_rate")
+"""The paper's three."""
+_PREDICTORS = (*(name for base in BASES for name in (base, f"jrpl-{base}")), *YARDSTICKS)
+_RUNTIME_GROUPS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class JrplStudy:
+    workloads: list[Workload]
+    scores: pd.DataFrame
+    """One row for each workload, protocol and predictor."""
+    groups: pd.DataFrame
+    """The same for twenty equal groups of the scored jobs, from the shortest to the longest."""
+
+    def gains(self) -> pd.DataFrame:
+        """JRPL less its base, by protocol, workload and base, signed so that higher is better."""
+        table = self.scores.set_index(["predictor", "protocol", "workload"])[list(METRICS)]
+        gains = {base: table.loc[f"jrpl-{base}"] - table.loc[base] for base in BASES}
+        return (pd.concat(gains, names=["base"]) * [-1, 1, 1]).reset_index()
+
+
+def study_jrpl(logs: Sequence[Log], *, group_by: str = "user") -> JrplStudy:
+    Jrpl(make_predictor("request"), group_by)  # refuse a wrong grouping before any work
+    workloads = [read_log(log) for log in logs]
+    names = [workload.name for workload in workloads]
+    for workload in workloads:
+        if names.count(workload.name) > 1:
+            raise BatwiseError(f"two logs are named {workload.name}; give each once, or rename one")
+        if group_by not in workload.jobs:
+            raise BatwiseError(f"{workload.name}: the log has no {group_by} to group by")
+    tasks = [(protocol, name, group_by) for protocol in PROTOCOLS for name in _PREDICTORS]
+    scores, groups = [], []
+    with progress.bar("Scoring predictors", len(workloads)) as advance:
+        for workload in workloads:
+            trials = {protocol: Trial.of(workload, protocol) for protocol in PROTOCOLS}
+            with Workers(trials) as workers:
+                results = workers.map(_predict, tasks)
+            for (protocol, name, _), predictions in zip(tasks, results, strict=True):
+                labels = {"workload": workload.name, "protocol": protocol, "predictor": name}
+                scores.append(labels | summarize(predictions))
+                groups += [labels | group for group in _by_runtime(predictions)]
+            advance(1)
+    table = pd.DataFrame(scores).drop(columns="coverage_90")
+    return JrplStudy(workloads, table, pd.DataFrame(groups))
+
+
+def _predict(trials: dict[str, Trial], task: tuple[str, str, str]) -> pd.DataFrame:
+    protocol, name, group_by = task
+    base = name.removeprefix("jrpl-")
+    spec = name if base == name else Jrpl(make_predictor(base), group_by)
+    return trials[protocol].predict(spec)[["runtime", "predicted"]]
+
+
+def _by_runtime(predictions: pd.DataFrame) -> list[dict[str, float]]:
+    runtimes, predicted = predictions["runtime"].to_numpy(), predictions["predicted"].to_numpy()
+    groups = np.array_split(np.argsort(runtimes, kind="stable"), _RUNTIME_GROUPS)
+    return [
+        {"group": number, "jobs": len(rows), "median_runtime": float(np.median(runtimes[rows]))}
+        | score(predicted[rows], runtimes[rows])
+        for number, rows in enumerate(groups, start=1)
+        if len(rows)
+    ]

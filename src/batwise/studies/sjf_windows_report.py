@@ -1,0 +1,170 @@
+"""The page of the study of predictions in SJF."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from batwise.outputs import StrPath
+from batwise.policies.policy import ORACLE
+from batwise.reports import wording
+from batwise.reports.figures import COLORS, GREY, new_figure
+from batwise.reports.page import Section, write_report
+from batwise.studies.sjf_windows import BACKFILLING_POLICIES, FCFS, WindowsStudy
+
+_RELEASES = {
+    "causal": "A window's jobs are released at its end, and waits count from submission.",
+    "paper": "As in the paper, a window's jobs are released at its start, before they exist, and "
+    "waits count from there.",
+}
+
+
+def answer(study: WindowsStudy) -> str:
+    waits = study.runs.pivot(index=["nodes", "window"], columns="order", values="mean_wait")
+    sjf = waits.drop(columns=FCFS)
+    closest = study.errors.set_index("predictor")["mae"][sjf.columns].idxmin()
+    # Where nobody queues, every order ties and there is nothing to win.
+    decided = waits[~np.isclose(waits.min(axis=1), waits.max(axis=1), rtol=1e-9)]
+    won = int((decided[closest] == decided.min(axis=1)).sum())
+    windows = (
+        f"In Algorithm 1, {closest} has the lowest MAE, and gives the shortest mean wait in {won} "
+        f"of the {wording.count(len(decided), 'setting')} in which the order matters."
+        if len(decided)
+        else "In Algorithm 1 the order never matters on this log; try fewer nodes."
+    )
+    ranked = study.backfilling.query("policy == 'sjf'").dropna(subset="mae_rank")
+    best, accurate = (ranked.loc[ranked[key].idxmin()] for key in ("mean_bsld", "mae"))
+    backfilling = f"With backfilling, sjf does best on {_outcome(best)}"
+    if best["estimate"] == accurate["estimate"]:
+        return f"{windows} {backfilling}, which also has the lowest MAE."
+    return f"{windows} {backfilling}, although the lowest MAE belongs to {_outcome(accurate)}."
+
+
+def _outcome(run: pd.Series) -> str:
+    slowdown, wait = wording.number(run["mean_bsld"]), wording.duration(run["max_wait"])
+    return f"{run['estimate']} (mean slowdown {slowdown}, worst wait {wait})"
+
+
+def ranking(study: WindowsStudy) -> pd.DataFrame:
+    """The backfilling runs as text."""
+    table = study.backfilling
+    ranks = table.filter(like="_rank").map(lambda rank: f"{rank:.0f}", na_action="ignore")
+    cells = {
+        "policy": table["policy"],
+        "estimate": table["estimate"].replace(ORACLE, "oracle: true runtimes"),
+        "mean slowdown": table["mean_bsld"].map(wording.number),
+        "worst wait": table["max_wait"].map(wording.duration),
+        "MAE (s)": table["mae"].map(wording.number),
+        "rank by slowdown": ranks["mean_bsld_rank"],
+        "by MAE": ranks["mae_rank"],
+        "by APA": ranks["apa_rank"],
+    }
+    return pd.DataFrame(cells).fillna(wording.MISSING)
+
+
+def write_windows_report(study: WindowsStudy, folder: StrPath, figure_format: str = "svg") -> Path:
+    sections = [
+        Section(
+            "errors",
+            "Prediction error",
+            "Predictors train on the first 60% of the log and are scored on the rest, each job "
+            "from what was known at its submission. The cross-validated MAE is from ten shuffled "
+            "folds of the training jobs, where a model also sees each job's successors.",
+            table=study.errors,
+            shown=_errors(study.errors),
+        ),
+        Section(
+            "throughput",
+            "Algorithm 1: throughput",
+            "Each job takes one node. Jobs are grouped in windows by submit time, sorted by "
+            "prediction within each, and given to the node that is free soonest. "
+            f"{_RELEASES[study.protocol]}\n\nThese jobs keep {wording.number(study.busy_nodes)} "
+            "nodes busy on average. With many more, hardly any job queues; with fewer, the queue "
+            "grows without end, and the order within a window changes little.",
+            _against_fcfs(study.runs, "jobs_per_day", "Jobs per day"),
+            study.runs,
+            _pivoted(study.runs, "jobs_per_day"),
+        ),
+        Section(
+            "waits",
+            "Algorithm 1: mean wait",
+            "The table is in seconds.",
+            _against_fcfs(study.runs, "mean_wait", "Mean wait"),
+            study.runs,
+            _pivoted(study.runs, "mean_wait"),
+        ),
+        Section(
+            "backfilling",
+            "The same predictors with backfilling",
+            f"The same jobs, at their real sizes, on {study.workload.machine_size():,} processors "
+            "with EASY backfilling. sjf starts the shortest prediction first. easy++ keeps the "
+            "order of arrival and backfills the shortest first. The dashed line is plain FCFS "
+            "with EASY, and the dotted one is the oracle, which knows the true runtimes.",
+            _error_against_slowdown(study.backfilling),
+            study.backfilling,
+            ranking(study),
+        ),
+    ]
+    return write_report(
+        folder,
+        title="Predictions in SJF: does the lowest error give the best schedule?",
+        answer=answer(study),
+        sections=sections,
+        inputs=[study.workload],
+        figure_format=figure_format,
+    )
+
+
+def _errors(errors: pd.DataFrame) -> pd.DataFrame:
+    headings = {"mae": "MAE (s)", "mape": "MAPE", "rmse": "RMSE (s)", "apa": "APA"}
+    headings["cv_mae"] = "cross-validated MAE (s)"
+    shown = errors.assign(mape=errors["mape"].map("{:,.0%}".format))
+    return shown.filter(["predictor", *headings]).rename(columns=headings)
+
+
+def _by_order(runs: pd.DataFrame, metric: str) -> pd.DataFrame:
+    return runs.pivot_table(metric, ["nodes", "window"], "order", sort=False)
+
+
+def _pivoted(runs: pd.DataFrame, metric: str) -> pd.DataFrame:
+    table = _by_order(runs, metric).map("{:,.1f}".format).reset_index()
+    return table.assign(window=table["window"].map(wording.duration))
+
+
+def _against_fcfs(runs: pd.DataFrame, metric: str, label: str) -> Figure:
+    """The orders differ too little to tell apart as totals, so bars show the change."""
+    table = _by_order(runs, metric)
+    changes = (table.drop(columns=FCFS).div(table[FCFS], axis="index") - 1).fillna(0) * 100
+    figure, grid = new_figure(1, runs["nodes"].nunique(), squeeze=False, sharey=True)
+    width = 0.8 / len(changes.columns)
+    for axes, (nodes, panel) in zip(grid[0], changes.groupby("nodes"), strict=True):
+        places = np.arange(len(panel))
+        for number, order in enumerate(panel):
+            shift = (number + 0.5) * width - 0.4
+            axes.bar(places + shift, panel[order], width, label=f"SJF on {order}")
+        windows = panel.index.get_level_values("window")
+        axes.set_xticks(places, [f"{window / 60:g}" for window in windows])
+        axes.set(title=wording.count(nodes, "node"), xlabel="Window (min)")
+        axes.axhline(0, color=GREY, linestyle="-", linewidth=1)
+        if not panel.to_numpy().any():
+            axes.text(0.5, 0.5, "Same as FCFS", color=GREY, ha="center", transform=axes.transAxes)
+    grid[0, 0].set_ylabel(f"{label}, change from FCFS (%)")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    return figure
+
+
+def _error_against_slowdown(backfilling: pd.DataFrame) -> Figure:
+    figure, panels = new_figure(1, len(BACKFILLING_POLICIES), height=4.2, sharey=True)
+    runs = backfilling.set_index(["policy", "estimate"]).sort_index()
+    for axes, policy in zip(panels, BACKFILLING_POLICIES, strict=True):
+        rivals = runs.loc[policy].drop(ORACLE)
+        for number, (name, run) in enumerate(rivals.iterrows()):
+            style = {"color": COLORS[number % len(COLORS)], "marker": "osD^vP"[number % 6]}
+            axes.plot(run["mae"], run["mean_bsld"], linestyle="", ms=8, label=name, **style)
+        axes.axhline(runs["mean_bsld"][FCFS].iloc[0], color=GREY, linestyle="--")
+        axes.axhline(runs["mean_bsld"][policy, ORACLE], color=GREY, linestyle=":")
+        axes.set(title=policy, xlabel="MAE (s)")
+    panels[0].set(ylabel="Mean bounded slowdown", ylim=(0, 1.08 * runs["mean_bsld"].max()))
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=6)
+    return figure

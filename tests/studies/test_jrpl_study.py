@@ -1,0 +1,48 @@
+import pandas as pd
+import pytest
+
+from batwise.errors import BatwiseError
+from batwise.runtime.evaluation import evaluate_runtimes
+from batwise.studies.jrpl import study_jrpl
+from batwise.studies.jrpl_report import answer, write_jrpl_report
+from batwise.workloads.generate import generate_workload
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*have no wait")
+
+
+@pytest.fixture(scope="module")
+def log():
+    return generate_workload(jobs=400, procs=64, seed=3)
+
+
+@pytest.fixture(scope="module")
+def study(log):
+    return study_jrpl([log])
+
+
+@pytest.mark.parametrize("protocol", ["causal", "paper"])
+def test_scores_are_those_of_runtime_evaluate(study, log, protocol):
+    alone = evaluate_runtimes(log, ["tree", "jrpl-tree"], protocol=protocol)
+    gain = study.gains().set_index(["base", "protocol"]).loc["tree", protocol]
+    assert gain["apa"] == alone["apa"][1] - alone["apa"][0]
+    assert gain["mae"] == alone["mae"][0] - alone["mae"][1]
+
+
+def test_twenty_groups_of_rising_runtime_add_up_to_the_whole(study):
+    chosen = "protocol == 'causal' and predictor == 'jrpl-forest'"
+    groups, whole = study.groups.query(chosen), study.scores.query(chosen)
+    assert groups["jobs"].tolist() == [8] * 20
+    assert groups["median_runtime"].is_monotonic_increasing
+    assert groups["mae"].mean() == pytest.approx(whole["mae"].item())
+
+
+def test_the_report_leads_with_the_answer(study, tmp_path):
+    page = write_jrpl_report(study, tmp_path)
+    assert "of 9 comparisons" in answer(study) and "of 9 comparisons" in page.read_text()
+    assert len(pd.read_csv(tmp_path / "scores.csv")) == 16
+    assert (tmp_path / "runtime-groups-1.svg").exists()
+
+
+def test_a_log_given_twice_is_refused(log):
+    with pytest.raises(BatwiseError, match="give each once"):
+        study_jrpl([log, log])

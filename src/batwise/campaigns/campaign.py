@@ -20,7 +20,7 @@ from batwise.campaigns.workers import Failure, Workers
 from batwise.errors import BatwiseError, BatwiseWarning, warn
 from batwise.platforms.simgrid import read_platform
 from batwise.policies.policy import Policy
-from batwise.reports.comparison import Case
+from batwise.reports.comparison import Case, told_apart
 from batwise.reports.digest import Digest
 from batwise.reports.provenance import Provenance, checksum
 from batwise.reports.runs import JOBS_FILE, write_run
@@ -147,13 +147,12 @@ class Campaign:
 
     def _folder_of(self, run: Run) -> Path:
         parts = [
-            self.workloads[run.log].name,
-            f"load {run.load:g}" if run.load != 1 else "",
-            f"window {run.window}" if run.window else "",
-            run.policy.name,
+            _folder_names(self.workloads)[run.log],
+            f"load-{run.load!r}" if run.load != 1 else "",
+            f"window-{run.window}" if run.window else "",
+            _folder_names(self.policies)[self.policies.index(run.policy)],
         ]
-        plain = (re.sub(r"[^\w.+]+", "-", part).strip("-.") for part in parts)
-        return Path(self.folder or "", "schedules", *plain)
+        return Path(self.folder or "", "schedules", *parts)
 
 
 @dataclass(frozen=True)
@@ -204,6 +203,12 @@ class Results:
             }
             for run, outcome in zip(self.runs, self.outcomes, strict=True)
         )
+
+
+def _folder_names(items: Sequence[Workload | Policy]) -> list[str]:
+    """Names that are safe and distinct on any file system."""
+    plain = [re.sub(r"[^\w.+]+", "-", item.name.lower())[:100].strip("-.") for item in items]
+    return [name.replace(" ", "") or "unnamed" for name in told_apart(plain)]
 
 
 def _schedule(campaign: Campaign, workload: Workload, policy: Policy) -> Schedule:

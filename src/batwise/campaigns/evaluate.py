@@ -105,7 +105,16 @@ def _lineup(
     named: list[Any], baseline: PolicyLike | None, options: dict[str, Any]
 ) -> tuple[list[Policy], str]:
     """The policies, each once, and the baseline's name. A baseline not among them joins them."""
-    given = list(dict.fromkeys(named if baseline in (None, *named) else [baseline, *named]))
-    policies = _named_apart([resolve_policy(policy, **options) for policy in given])
-    names = [policy.name for policy in policies]
-    return policies, default_baseline(names) if baseline is None else names[given.index(baseline)]
+    resolved = {given: resolve_policy(given, **options) for given in named}
+    if baseline is not None and baseline not in resolved:
+        chosen = resolve_policy(baseline, **options)
+        spelt_otherwise = (
+            given
+            for given, policy in resolved.items()
+            if (policy.name, policy.fingerprint()) == (chosen.name, chosen.fingerprint())
+        )
+        baseline = next(spelt_otherwise, baseline)
+        resolved = resolved if baseline in resolved else {baseline: chosen} | resolved
+    policies = _named_apart(list(resolved.values()))
+    names = dict(zip(resolved, (policy.name for policy in policies), strict=True))
+    return policies, default_baseline([*names.values()]) if baseline is None else names[baseline]

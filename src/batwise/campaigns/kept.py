@@ -8,12 +8,12 @@ import pandas as pd
 from pydantic import BaseModel
 
 import batwise
-from batwise import stored
 from batwise.errors import BatwiseError
 from batwise.reports.digest import Digest
+from batwise.reports.records import load_record, save_record
 from batwise.workloads.workload import Workload
 
-_KIND, _VERSION = "campaign-run", 1
+_KIND = "campaign-run"
 
 
 class Finished(BaseModel):
@@ -43,13 +43,12 @@ def _source() -> str:
 
 
 def keep(folder: Path, key: str, run: Finished) -> None:
-    stored.save(folder / "runs" / f"{key}.json", _KIND, _VERSION, run.model_dump(), indent=None)
+    save_record(folder / "runs" / f"{key}.json", _KIND, run)
 
 
 def recall(folder: Path, key: str) -> Finished | None:
     """A run that is absent or damaged is simply run again."""
     try:
-        with stored.loading(folder / "runs" / f"{key}.json", _KIND, _VERSION) as document:
-            return Finished.model_validate(document)
+        return load_record(folder / "runs" / f"{key}.json", _KIND, Finished)
     except BatwiseError:
         return None

@@ -1,7 +1,6 @@
 """Cut a log into windows, and press it together to raise its load."""
 
 import itertools
-import math
 import re
 from dataclasses import replace
 
@@ -10,26 +9,27 @@ import numpy as np
 from batwise.errors import BatwiseError
 from batwise.workloads.workload import Workload
 
-_UNITS = {
-    "second": 1,
-    "minute": 60,
-    "hour": 3600,
-    "day": 86400,
-    "week": 7 * 86400,
+_SPELLINGS = {
+    1: ("", "s", "sec", "second", "seconds"),
+    60: ("min", "minute", "minutes"),  # a bare m may as well mean months
+    3600: ("h", "hour", "hours"),
+    86400: ("d", "day", "days"),
+    7 * 86400: ("w", "week", "weeks"),
 }
+_UNITS = {word: seconds for seconds, words in _SPELLINGS.items() for word in words}
 
 
 def window_seconds(window: float | str) -> float:
     """Read a length such as 15d, 12 hours or 3600."""
-    found = re.fullmatch(r"(\d+\.?\d*) *([a-z]*?)s?", str(window).strip().lower())
-    unit = found and next((s for name, s in _UNITS.items() if name.startswith(found[2])), None)
-    if not found or not unit or float(found[1]) * unit < 1:
-        raise BatwiseError(f"a window is a length such as 15d, 12h or 2w, not {window!r}")
-    return float(found[1]) * unit
+    found = re.fullmatch(r"(\d+\.?\d*) *([a-z]*)", str(window).strip().lower())
+    seconds = float(found[1]) * _UNITS.get(found[2], 0) if found else 0
+    if seconds < 1:
+        raise BatwiseError(f"a window is a length such as 15d, 2w, 12h or 30min, not {window!r}")
+    return seconds
 
 
 def check_load(load: float) -> None:
-    if not (math.isfinite(load) and 0.01 <= load <= 100):
+    if not 0.01 <= load <= 100:
         raise BatwiseError(f"a load factor lies between 0.01 and 100, not {load:g}")
 
 

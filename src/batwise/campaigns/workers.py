@@ -48,6 +48,8 @@ class Workers:
         warm: Callable[[Any], object] | None = None,
         slow: bool = False,
     ) -> None:
+        if cores is not None and cores < 1:
+            raise BatwiseError(f"cores must be 1 or more, not {cores}")
         self._shared, self._address, self._warm = shared, dask, warm
         self._cores = cores or joblib.cpu_count()
         self._seconds_here, self._tasks_here = (math.inf, 1) if slow else (0.0, 0)

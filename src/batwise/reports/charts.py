@@ -82,6 +82,8 @@ def _name_points(axes: Axes, names: list[str], points: np.ndarray, colors: dict[
             ha="left" if left > x else "right",
             va="center",
             fontsize=9,
+            bbox={"color": "white", "pad": 0.5},
+            zorder=2.5,
             color="black" if name in colors else GREY,
             arrowprops=leader if level != y else None,
         )
@@ -122,7 +124,7 @@ def distributions(case: Case) -> Figure:
             style |= {"linewidth": 1.8, "zorder": 3, "label": policy}
             style["linestyle"] = ("-", "-", "--", ":")[list(colors).index(policy)]
         for axes, above in (left, digest.bsld_above), (right, digest.wait_above):
-            reached = min(len(LEVELS), np.count_nonzero(above) + 1)
+            reached = min(len(LEVELS), sum(map(bool, above)) + 1)
             axes.plot(LEVELS[:reached], 100 * np.array(above[:reached]) / digest["jobs"], **style)
     most_jobs = max(case.digests[policy]["jobs"] for policy in colors)
     left.set(ylim=(50 / most_jobs, 120), yscale="log", ylabel="Jobs above (%)")

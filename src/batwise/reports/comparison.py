@@ -1,5 +1,6 @@
 """Policies side by side: each against a baseline, on the same jobs."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -12,7 +13,8 @@ from batwise.reports.digest import Digest, means
 
 NOTICEABLE = 1.1, 60.0
 """A mean wait counts as changed when it differs by this factor and by this many seconds."""
-_RESAMPLES = 2000
+_RESAMPLES = 10_000
+_MOST_DRAWS = 25_000_000
 _FEWEST_STRETCHES = 5
 _METRICS = "jobs rejected mean_bsld mean_wait max_wait makespan utilization engine_seconds"
 
@@ -60,10 +62,10 @@ class Case(BaseModel):
         pair = [pd.DataFrame(self.digests[name].stretches) for name in (policy, self.baseline)]
         used = (pair[0]["jobs"] + pair[1]["jobs"] > 0).to_numpy()
         sums, jobs = (np.array([p[name][used] for p in pair]) for name in (total, "jobs"))
-        draws = np.random.default_rng(0).integers(used.sum(), size=(_RESAMPLES, used.sum()))
+        draws = _draws(int(used.sum()))
         with np.errstate(divide="ignore", invalid="ignore"):
             value = float(np.divide(*(sums.sum(1) / jobs.sum(1))))
-            resampled = np.divide(*(sums[:, draws].sum(2) / jobs[:, draws].sum(2)))
+            resampled = np.divide(*((sums @ draws) / (jobs @ draws)))
         if used.sum() < _FEWEST_STRETCHES or not np.isfinite(resampled).all():
             return Ratio(value if np.isfinite(value) else np.nan)
         return Ratio(value, *np.quantile(resampled, [0.025, 0.975]).tolist())
@@ -82,6 +84,14 @@ class Case(BaseModel):
 
     def has_users(self) -> bool:
         return any(user for digest in self.digests.values() for user in digest.users)
+
+
+@functools.lru_cache(maxsize=2)
+def _draws(stretches: int) -> np.ndarray:
+    """How often each stretch (row) is drawn in each resample (column)."""
+    resamples = min(_RESAMPLES, _MOST_DRAWS // stretches)
+    chances = np.full(stretches, 1 / stretches)
+    return np.random.default_rng(0).multinomial(stretches, chances, resamples).T.astype(float)
 
 
 def is_oracle(policy: str) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from batwise.reports.gantt import Gantt
+from batwise.reports.packing import Gantt
 from batwise.schedules.metrics import summarize
 from batwise.schedules.schedule import Schedule
 

@@ -8,19 +8,19 @@ from pathlib import Path
 import pandas as pd
 from pydantic import BaseModel
 
-from batwise import stored
 from batwise.errors import BatwiseError
 from batwise.outputs import StrPath
 from batwise.reports.comparison import Case, default_baseline, told_apart
 from batwise.reports.digest import Digest
 from batwise.reports.page import Section, write_report
 from batwise.reports.provenance import Provenance, provenance_of
+from batwise.reports.records import load_record, save_record
 from batwise.reports.runs import read_run
 from batwise.reports.sections import comparison_sections, gantts_shown
 from batwise.reports.verdict import answer
 from batwise.schedules.schedule import Schedule
 
-_RECORD, _KIND, _VERSION = "comparison.json", "comparison", 1
+_RECORD, _KIND = "comparison.json", "comparison"
 _MOST_FILES = 200
 
 
@@ -46,7 +46,7 @@ def write_comparison(
     names = list(dict.fromkeys(case.workload for case in cases))
     subject = " and ".join(names) if len(names) < 3 else f"{len(names)} logs"
     record = _Record(provenance=provenance, cases=list(map(_without_unseen_gantts, cases)))
-    stored.save(Path(folder, _RECORD), _KIND, _VERSION, record.model_dump(), indent=None)
+    save_record(Path(folder, _RECORD), _KIND, record)
     summary, *details = comparison_sections(cases)
     return write_report(
         folder,
@@ -89,8 +89,7 @@ def report(
     runs: dict[int, list[tuple[Path, str, str, Digest]]] = {}
     for file in files:
         if file.name == _RECORD:
-            with stored.loading(file, _KIND, _VERSION) as document:
-                record = _Record.model_validate(document)
+            record = load_record(file, _KIND, _Record)
             cases += record.cases
             provenance = provenance.after(record.provenance)
             continue

@@ -4,23 +4,23 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from pydantic import BaseModel, PositiveInt
+from pydantic import BaseModel
 
-from batwise import stored
 from batwise.outputs import StrPath
 from batwise.platforms.machine import Machine
 from batwise.reports.provenance import Input, Provenance, checksum, provenance_of
+from batwise.reports.records import load_record, save_record
 from batwise.schedules.out_jobs import read_out_jobs, write_out_jobs
 from batwise.schedules.schedule import Schedule
 
 JOBS_FILE = "out_jobs.csv"
-_RECORD, _KIND, _VERSION = "run.json", "run", 1
+_RECORD, _KIND = "run.json", "run"
 
 
 class _Record(BaseModel):
     workload: str
     policy: str
-    procs: PositiveInt
+    procs: int
     engine_seconds: float | None
     joules: float | None
     jobs_sha256: str
@@ -39,7 +39,7 @@ def write_run(folder: StrPath, schedule: Schedule, inputs: Iterable[Input] | Pro
         jobs_sha256=checksum(Path(folder, JOBS_FILE)),
         provenance=inputs if isinstance(inputs, Provenance) else provenance_of(inputs),
     )
-    stored.save(Path(folder, _RECORD), _KIND, _VERSION, record.model_dump())
+    save_record(Path(folder, _RECORD), _KIND, record, indent=1)
     return record.jobs_sha256
 
 
@@ -48,8 +48,7 @@ def read_run(jobs_file: Path) -> tuple[Schedule, Provenance | None]:
     schedule, beside = read_out_jobs(jobs_file), jobs_file.with_name(_RECORD)
     if jobs_file.name != JOBS_FILE or not beside.is_file():
         return schedule, None
-    with stored.loading(beside, _KIND, _VERSION) as document:
-        record = _Record.model_validate(document)
+    record = load_record(beside, _KIND, _Record)
     if record.jobs_sha256 != checksum(jobs_file):
         return schedule, None
     known = record.model_dump(include={"workload", "policy", "engine_seconds", "joules"})

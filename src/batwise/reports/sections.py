@@ -1,19 +1,21 @@
 """Lay out the report of a comparison."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
 from batwise.reports import charts
 from batwise.reports.comparison import NOTICEABLE, Case, comparison_table, readable
 from batwise.reports.figures import new_figure
-from batwise.reports.gantt import Gantt, draw_gantts, gantt_widget
+from batwise.reports.gantt import draw_gantts, gantt_widget
+from batwise.reports.packing import Gantt
 from batwise.reports.page import Section
 from batwise.reports.wording import count, duration, number
 
 _MOST_DETAILED = 3
 _MOST_USERS = 10
-_GANTT_BYTES = 7_500_000
+_GANTT_BYTES = 7_000_000
 """Of the page, which should stay small enough to mail."""
 
 
@@ -31,7 +33,10 @@ def comparison_sections(cases: Sequence[Case]) -> list[Section]:
     for position, case in enumerate(detailed, 1):
         suffix = f"-{position}" if position > 1 else ""
         where = f" on {case.name}" if len(cases) > 1 else ""
-        sections += _details(case, suffix, where)
+        sections += [
+            replace(section, name=section.name + suffix, heading=section.heading + where)
+            for section in _details(case)
+        ]
     return sections + [_gantt(case) for case in cases if gantts_shown(case)][:1]
 
 
@@ -57,10 +62,7 @@ def _summary(cases: Sequence[Case]) -> Section:
     return Section("comparison", "Results", text, figure, table, readable(table))
 
 
-def _details(case: Case, suffix: str, where: str) -> list[Section]:
-    def section(name: str, heading: str, text: str, *content: object) -> Section:
-        return Section(name + suffix, heading + where, text, *content)  # type: ignore[arg-type]
-
+def _details(case: Case) -> list[Section]:
     sections = []
     if len(case.ranking()) > 1:
         text = (
@@ -68,20 +70,20 @@ def _details(case: Case, suffix: str, where: str) -> list[Section]:
             "and the line marks the lowest slowdown that is had within each worst wait."
         )
         sections.append(
-            section("tradeoff", "Slowdown against worst wait", text, charts.tradeoff(case))
+            Section("tradeoff", "Slowdown against worst wait", text, charts.tradeoff(case))
         )
     text = "The share of jobs above each slowdown and each wait. The tails show who is starved."
     if len(case.ranking()) > len(charts.featured(case)):
         text += " Pale lines are the other policies."
-    sections.append(section("distributions", "Distributions", text, charts.distributions(case)))
+    sections.append(Section("distributions", "Distributions", text, charts.distributions(case)))
     text = "Each step is the mean over its span of time."
     if case.windows > 1:
         text += " Every window starts on an empty machine, and is drawn until the next one starts."
-    sections.append(section("timeline", "Utilization and queue", text, charts.timeline(case)))
+    sections.append(Section("timeline", "Utilization and queue", text, charts.timeline(case)))
     text = "Jobs are grouped by the processors that they ask for."
     by_size = _by_policy(case, "sizes", "procs_up_to")
     sections.append(
-        section("sizes", "Waits by job size", text, charts.sizes(case), by_size, pd.DataFrame())
+        Section("sizes", "Waits by job size", text, charts.sizes(case), by_size, pd.DataFrame())
     )
     if case.has_users():
         challenger = case.challenger()
@@ -93,7 +95,7 @@ def _details(case: Case, suffix: str, where: str) -> list[Section]:
             )
         figure = charts.fairness(case, challenger) if challenger else None
         by_user, shown = _by_policy(case, "users", "user"), _worst_off(case, challenger)
-        sections.append(section("users", "Waits by user", text, figure, by_user, shown))
+        sections.append(Section("users", "Waits by user", text, figure, by_user, shown))
     return sections
 
 

@@ -80,9 +80,10 @@ def _gain(case: Case, policy: str) -> str:
     new, old = case.digests[policy], case.digests[case.baseline]
     ratio = case.ratio(policy, "bsld")
     slowdown, before = number(new["mean_bsld"]), number(old["mean_bsld"])
+    standing = "is a bound that no site can run: it" if is_oracle(policy) else "does best: it"
     if ratio.value < 1:
         finding = (
-            f"{policy} does best: it cuts the mean bounded slowdown from {before} under "
+            f"{policy} {standing} cuts the mean bounded slowdown from {before} under "
             f"{case.baseline} to {slowdown}, by {_cut(ratio.value)}"
         )
         if not np.isnan(ratio.low):

@@ -54,7 +54,8 @@ def study_kbj(
         raise BatwiseError(f"the study backfills with {' or '.join(_SETTINGS)}")
     workload, teachers = read_log(log, procs=procs), [read_log(item) for item in train]
     workload.machine_size()
-    cases, histograms = [], {}
+    cases: list[Case] = []
+    histograms = {}
     for backfill in backfills:
         policies: dict[str, PolicyLike] = {name: name for name in (*TUTORS, *_KINDS)}
         if teachers:

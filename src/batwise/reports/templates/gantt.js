@@ -4,7 +4,7 @@
   const pen = canvas.getContext("2d");
   const LEFT = 56, BOTTOM = 40, HEIGHT = 400;
 
-  // The reverse of Gantt.of in gantt.py.
+  // The reverse of Gantt.of in packing.py.
   async function unpack(schedule) {
     const packed = Uint8Array.from(atob(schedule.packed), (letter) => letter.charCodeAt(0));
     const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
@@ -59,7 +59,7 @@
       }
     };
     for (let job = 0; job < jobs; job++) paint(job, false);
-    pen.strokeStyle = "#0072b2";
+    pen.strokeStyle = "#00d5ff";
     pen.lineWidth = 3 * dots;
     if (chosen >= 0 && finish[chosen] >= view.time[0] && start[chosen] <= view.time[1]) paint(chosen, true);
     pen.scale(dots, dots);

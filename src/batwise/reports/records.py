@@ -1,0 +1,29 @@
+"""Store results with a checksum, so that damage is told before anything is drawn from them."""
+
+import hashlib
+import json
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from batwise import stored
+from batwise.outputs import StrPath
+
+Record = TypeVar("Record", bound=BaseModel)
+_VERSION = 1
+
+
+def save_record(path: StrPath, kind: str, record: BaseModel, indent: int | None = None) -> None:
+    content = record.model_dump()
+    stored.save(path, kind, _VERSION, {"sha256": _checksum(content), "content": content}, indent)
+
+
+def load_record(path: StrPath, kind: str, shape: type[Record]) -> Record:
+    with stored.loading(path, kind, _VERSION) as document:
+        if _checksum(document["content"]) != document["sha256"]:
+            raise ValueError("it has changed since it was written")
+        return shape.model_validate(document["content"])
+
+
+def _checksum(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()

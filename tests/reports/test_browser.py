@@ -1,0 +1,122 @@
+"""The page in headless Chromium."""
+
+import contextlib
+import csv
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from batwise.campaigns.evaluate import evaluate
+from batwise.reports.folders import report
+from batwise.reports.runs import write_run
+
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+SCRIPT = "<script>alert(1)</script>"
+
+
+@pytest.fixture(scope="module")
+def visit():
+    """Open a page, and afterwards check that it logged nothing and asked for nothing."""
+    chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
+    api = pytest.importorskip("playwright.sync_api")
+
+    @contextlib.contextmanager
+    def open_page(path, **options):
+        page, events = browser.new_page(**options), []
+        for kind in "console", "pageerror":
+            page.on(kind, lambda event: events.append(event))
+        page.on("dialog", lambda dialog: (events.append(dialog), dialog.dismiss()))
+        page.on("request", lambda request: events.append(request.url))
+        page.goto(path.as_uri())
+        yield page
+        assert [e for e in events if not str(e).startswith(("data:", "blob:"))] == [path.as_uri()]
+        page.close()
+
+    with api.sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        yield open_page
+        browser.close()
+
+
+@pytest.fixture(scope="module")
+def tiny(pair, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny")
+    write_run(folder / "a", pair[0], [])
+    write_run(folder / "b", replace(pair[1], policy="</script><i>spt"), [])
+    page = report(folder, folder / "report")
+    # Alone in a folder, as after being mailed.
+    return page.rename(folder / "alone.html")
+
+
+def point(page, across, up):
+    page.locator("canvas").scroll_into_view_if_needed()
+    box = page.locator("canvas").bounding_box()
+    page.mouse.move(box["x"] + 56 + across * (box["width"] - 56), box["y"] + 400 * (1 - up))
+
+
+def wait_for_span(page, seconds):
+    page.wait_for_selector(f'.gantt[data-span^="{seconds}"]')
+
+
+def test_the_page_leads_with_the_answer_and_shows_names_as_text(visit, tiny):
+    with visit(tiny) as page:
+        wait_for_span(page, 1200)
+        assert page.inner_text("h1 + #answer").startswith("On tiny, </script><i>spt does best")
+        assert page.inner_text("#users td") == SCRIPT
+        widths = page.eval_on_selector_all("img", "all => all.map(image => image.naturalWidth)")
+        assert len(widths) == 6 and all(widths)
+
+
+def test_a_formula_stays_text_in_the_tables(tiny):
+    with (tiny.parent / "report/users.csv").open() as file:
+        assert {row["user"] for row in csv.DictReader(file)} == {"'=1+1", SCRIPT}
+
+
+def test_the_gantt_chart_paints_reads_and_zooms(visit, tiny):
+    with visit(tiny) as page:
+        wait_for_span(page, 1200)
+        colour = "c => [...c.getContext('2d').getImageData(c.width / 2, 200, 1, 1).data]"
+        assert page.eval_on_selector("canvas", colour) == [0xFB, 0xB0, 0x61, 255]
+        point(page, 0.5, 0.5)
+        assert page.inner_text("output") == (
+            f"Job 1 of user {SCRIPT}: 4 processors, submitted at 0 s, waited 3.3 min, ran 16.7 min"
+        )
+        page.select_option("select", "fcfs")
+        point(page, 0.95, 0.9)
+        assert page.inner_text("output").startswith("Job 3 of user =1+1: 2 processors")
+        point(page, 0.95, 0.6)
+        assert page.inner_text("output") == ""
+        page.click("text=Zoom in")
+        wait_for_span(page, 400)
+        point(page, 0.95, 0.9)
+        assert page.inner_text("output").startswith("Job 1 ")
+        page.locator("canvas").focus()
+        for _ in range(5):
+            page.keyboard.press("ArrowRight")
+        point(page, 0.95, 0.91)
+        assert page.inner_text("output").startswith("Job 3 ")
+
+
+def test_without_scripts_the_gantt_chart_is_a_picture(visit, tiny):
+    with visit(tiny, java_script_enabled=False) as page:
+        assert page.is_visible("#gantt img")
+        assert not page.is_visible("canvas")
+
+
+def test_the_report_of_sdsc_blue_is_small_and_holds_every_job(visit, archive_log, tmp_path):
+    policies = ["fcfs", "spt", "saf", "kbj-slowdown"]
+    table = evaluate(archive_log("SDSC-BLUE"), policies, folder=tmp_path, cores=1)
+    assert (tmp_path / "report.html").stat().st_size < 10_000_000
+    with visit(tmp_path / "report.html") as page:
+        page.select_option("select", "fcfs")
+        page.click("text=Longest wait")
+        assert f"waited {table['max_wait'][0] / 86400:.0f} days" in page.inner_text("output")
+        assert "ends after" not in page.inner_text("#gantt")

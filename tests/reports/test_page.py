@@ -1,0 +1,58 @@
+import hashlib
+from xml.etree import ElementTree
+
+import matplotlib
+import pandas as pd
+import pytest
+
+from batwise.errors import BatwiseError
+from batwise.reports.figures import new_figure, render
+from batwise.reports.page import Section, write_report
+from batwise.reports.wording import duration, number
+
+
+def test_a_report_records_its_inputs_and_exports_its_parts(tmp_path):
+    (tmp_path / "my log.txt").write_bytes(b"jobs")
+    table = pd.DataFrame({"user": ["=1+1", "<b>"], "wait": [1234.5678, None]})
+    page = write_report(
+        tmp_path / "out",
+        title="Title",
+        answer="One.\n\nTwo.",
+        sections=[Section("waits", "Waits", "Text", new_figure()[0], table)],
+        inputs=[tmp_path / "my log.txt"],
+        figure_format="pdf",
+    ).read_text()
+    assert "<p>One.</p>\n<p>Two.</p>" in page
+    assert hashlib.sha256(b"jobs").hexdigest() in page
+    assert f"matplotlib {matplotlib.__version__}" in page
+    assert ">1,235<" in page and "&lt;b&gt;" in page
+    assert (tmp_path / "out/waits.pdf").read_bytes().startswith(b"%PDF")
+    assert (tmp_path / "out/waits.csv").read_text() == "user,wait\n'=1+1,1234.5678\n<b>,\n"
+
+
+def test_an_unknown_figure_format_is_refused(tmp_path):
+    with pytest.raises(BatwiseError, match="figures are svg, pdf, png, not 'gif'"):
+        write_report(tmp_path, title="", answer="", sections=[], inputs=[], figure_format="gif")
+
+
+def test_names_in_a_figure_stay_text():
+    names = [r"$\oops$", "<script>", "作业"]
+    figure, axes = new_figure()
+    axes.bar(names, [1, 100, 1e5], log=True)
+    texts = set(ElementTree.fromstring(render(figure, "svg")).itertext())
+    assert {*names, "10,000"} <= texts
+
+
+@pytest.mark.parametrize(
+    ("value", "as_number", "as_duration"),
+    [
+        (0, "0", "0 s"),
+        (0.01234, "0.0123", "0.0123 s"),
+        (99.99, "100", "1.67 min"),
+        (7200, "7,200", "2.00 h"),
+        (3.6e7, "36,000,000", "10,000 h"),
+        (float("nan"), "-", "-"),
+    ],
+)
+def test_wording(value, as_number, as_duration):
+    assert (number(value), duration(value)) == (as_number, as_duration)

@@ -1,0 +1,48 @@
+import pandas as pd
+
+from batwise.policies.presets import load_model
+from batwise.simulation import simulate
+from batwise.studies.demo import HELD_OUT
+from batwise.studies.kbj import histogram, study_kbj
+from batwise.workloads.generate import generate_workload
+
+
+def test_a_bin_includes_its_top():
+    # One after another on one processor, the slowdowns are 1, 150, 151 and 38.75.
+    jobs = pd.DataFrame(
+        {
+            "submit": 0,
+            "runtime": [1490, 10, 10, 40],
+            "walltime": [4000, 1000, 1001, 3000],
+            "procs": 1,
+        }
+    )
+    counts = histogram(simulate(jobs, "fcfs", procs=1)).stack()
+    assert counts[counts > 0].to_dict() == {
+        ("0-25%", "125-150"): 1,
+        ("25-50%", "over 150"): 1,
+        ("50-75%", "25-50"): 1,
+        ("75-100%", "1-25"): 1,
+    }
+
+
+def test_the_study_runs_with_and_without_backfilling(tmp_path):
+    workload = generate_workload(jobs=600, procs=64, seed=3)
+    table = study_kbj(workload, folder=tmp_path).set_index(["backfill", "policy"])
+    assert len(table) == 20
+    for backfill in "easy", "none":
+        jobs = simulate(workload, "kbj", backfill=backfill).completed()
+        row = table.loc[(backfill, "kbj")]
+        assert row["mean_bsld"] == jobs["bsld"].mean()
+        assert sum(row["above_150"]) == (jobs["bsld"] > 150).sum() > 0
+        assert (tmp_path / f"histograms-{backfill}.svg").is_file()
+
+
+def test_the_demo_trains_on_the_samples_and_ends_with_the_reports_path(cli, tmp_path):
+    lines = cli("demo").stdout.splitlines()
+    assert lines[-1] == "Report: batwise-demo/report.html"
+    assert "Mean slowdown   Worst wait" in lines[0]
+    model = tmp_path / "batwise-demo/kbj-easy.json"
+    assert [log["name"] for log in load_model(model).logs] == ["sample-a", "sample-b"]
+    slowdown = simulate(HELD_OUT, model).completed()["bsld"].mean()
+    assert next(line for line in lines if line.startswith("kbj ")).split()[1] == f"{slowdown:.1f}"

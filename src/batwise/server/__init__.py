@@ -1,0 +1,1 @@
+"""The wait prediction service."""

@@ -1,0 +1,84 @@
+"""What a user asks about a job, and the words of the answer."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from batwise.errors import BatwiseError
+from batwise.workloads import spellings
+
+_UNITS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+_Label = Annotated[str, Field(max_length=256, pattern=r"^[^\x00-\x1f]*$")]
+
+
+class Question(BaseModel):
+    """A job that might be submitted. What is left out takes the cluster's or the user's default."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    procs: int = Field(1, ge=1, le=2**24)
+    walltime: float | None = Field(None, ge=1, le=1e9)
+    """Seconds, or text such as `90m`, `2h` and Slurm's `1-12:00:00`."""
+    memory: float | None = Field(None, ge=0, le=1e13)
+    """KiB for each processor, or text such as `4G`."""
+    user: _Label = ""
+    group: _Label = ""
+    queue: _Label = ""
+
+    @classmethod
+    def of(cls, fields: Mapping[str, Any]) -> Self:
+        try:
+            return cls.model_validate({key: it for key, it in fields.items() if it is not None})
+        except ValidationError as error:
+            first = error.errors()[0]
+            cause = first["msg"].removeprefix("Value error, ")
+            raise BatwiseError(f"{first['loc'][0]:.40}: {cause[0].lower()}{cause[1:]}") from None
+
+    @field_validator("walltime", mode="before")
+    @classmethod
+    def _seconds(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        parts = re.fullmatch(r"(.*?) ?(s|min|m|h|d)?", value.strip().lower(), re.DOTALL)
+        try:
+            return spellings.duration(parts[1], _UNITS[parts[2] or "s"]) if parts else value
+        except ValueError:
+            raise ValueError(f"{value!a:.40} is not a time such as 7200, 2h or 2:00:00") from None
+
+    @field_validator("memory", mode="before")
+    @classmethod
+    def _kibibytes(cls, value: Any) -> Any:
+        if isinstance(value, str) and value[-1:].isalpha():
+            return spellings.kibibytes(value)
+        return value
+
+
+def roughly(seconds: float) -> str:
+    """No more exact than a prediction is."""
+    if seconds < 59.5 * 60:
+        return f"{seconds / 60:.0f} min"
+    amount, unit = (seconds / 3600, "h") if seconds < 48 * 3600 else (seconds / 86400, "days")
+    return f"{round(amount, 1 if amount < 10 else 0):g} {unit}"
+
+
+def sentence(low: float, median: float, high: float) -> str:
+    likely = "under a minute" if median < 60 else f"about {roughly(median)}"
+    if low >= 60:
+        return f"expected wait {likely} (80% chance of {roughly(low)} to {roughly(high)})"
+    return f"expected wait {likely} (80% chance of at most {roughly(max(high, 60))})"
+
+
+def shown_answers(answers: Sequence[Mapping[str, Any]]) -> list[dict[str, str]]:
+    has_queues = any(answer["queue"] for answer in answers)
+    return [
+        {
+            **({"queue": answer["queue"]} if has_queues else {}),
+            "procs": f"{answer['procs']:,}",
+            "walltime": roughly(answer["walltime"]),
+            "expected wait": roughly(answer["median"]),
+            "80% interval": f"{roughly(answer['low'])} to {roughly(max(answer['high'], 60))}",
+        }
+        for answer in answers
+    ]

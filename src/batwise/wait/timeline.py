@@ -1,0 +1,82 @@
+"""A cluster's jobs with the times at which they really started and ended."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from batwise.errors import BatwiseError
+from batwise.workloads.workload import Workload
+
+LABELS = ("user", "group", "queue")
+COLUMNS = ("submit", "start", "end", "procs", "walltime", "memory", *LABELS)
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """`jobs` has `COLUMNS`, in submit order, in Unix times where the log has dates.
+
+    Unlike a Workload it holds unfinished jobs: what has not happened is NaN, so a job with an end
+    and no start was cancelled in the queue.
+    """
+
+    name: str
+    jobs: pd.DataFrame
+    utc_offset: float = 0.0
+    sha256: str | None = None
+    queue: str | None = None
+    """Set if the other queues were left out."""
+
+    @classmethod
+    def of_workload(cls, workload: Workload) -> Self:
+        name, jobs = workload.source or workload.name, workload.jobs
+        jobs = jobs[jobs["wait"].notna() & jobs["runtime"].notna()]
+        if jobs.empty:
+            raise BatwiseError(
+                f"{name}: the log lacks wait times (field 3 of SWF, or Slurm's Start column), "
+                "so there is nothing to learn from"
+            )
+        submit = jobs["submit"] + (workload.epoch or 0.0)
+        start = submit + jobs["wait"]
+        table = jobs.assign(submit=submit, start=start, end=start + jobs["runtime"])
+        return cls(name, _completed(table), workload.utc_offset, workload.sha256)
+
+    @classmethod
+    def of_records(cls, name: str, records: pd.DataFrame, utc_offset: float) -> Self:
+        """From `id` and `COLUMNS`, in any order. A job without a limit gets the longest known."""
+        jobs = records.assign(id=pd.to_numeric(records["id"], errors="coerce"))
+        jobs = jobs.sort_values(["submit", "id"], ignore_index=True)
+        requested = jobs["walltime"].where(jobs["walltime"] > 0)
+        longest = np.fmax(requested.max(), (jobs["end"] - jobs["start"])[requested.isna()].max())
+        walltime = requested.fillna(np.fmax(longest, 1.0))
+        # The clocks of a cluster's hosts differ, and no job may start before it is submitted.
+        start = jobs["start"].clip(lower=jobs["submit"])
+        end = jobs["end"].clip(lower=start.fillna(jobs["submit"]))
+        return cls(
+            name, _completed(jobs.assign(walltime=walltime, start=start, end=end)), utc_offset
+        )
+
+    def most_procs(self) -> int:
+        """The most processors in use at once, or asked for by one job."""
+        jobs = self.jobs
+        times = np.concatenate([jobs["start"], jobs["end"].where(jobs["start"].notna())])
+        order = np.argsort(times, kind="stable")[: np.count_nonzero(~np.isnan(times))]
+        in_use = np.concatenate([jobs["procs"], -jobs["procs"]])[order].cumsum()
+        return int(max(in_use.max(initial=1), jobs["procs"].to_numpy().max(initial=1)))
+
+    def of_queue(self, queue: str | None) -> Self:
+        """Only one queue's jobs, or all for None."""
+        if queue is None:
+            return self
+        jobs = self.jobs[self.jobs["queue"] == queue].reset_index(drop=True)
+        if jobs.empty:
+            known = ", ".join(sorted(set(self.jobs["queue"]) - {""})) or "none"
+            raise BatwiseError(f"{self.name}: no job is in queue {queue}; its queues: {known:.300}")
+        return replace(self, jobs=jobs, queue=queue)
+
+
+def _completed(jobs: pd.DataFrame) -> pd.DataFrame:
+    table = jobs.reindex(columns=list(COLUMNS)).reset_index(drop=True)
+    labels = {name: table[name].astype(object).fillna("") for name in LABELS}
+    return table.assign(**labels, memory=table["memory"].fillna(0.0))

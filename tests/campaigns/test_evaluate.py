@@ -176,16 +176,30 @@ def test_bad_settings_leave_no_output(log, tmp_path, options, message):
 
 
 def test_the_command_prints_json_and_writes_the_report(cli, log, tmp_path):
-    result = cli("evaluate", log, "--policy", "fcfs", "--policy", "spt", "-o", "out", "--json")
+    result = cli(
+        "evaluate",
+        log,
+        "--policy",
+        "fcfs",
+        "--policy",
+        "spt",
+        "-o",
+        "out",
+        "--json",
+        "--placement",
+        "cabinet",
+    )
     rows = json.loads(result.stdout)
     assert [(row["workload"], row["policy"], row["jobs"], row["max_wait"]) for row in rows] == [
-        ("tiny", "fcfs", 3, 1080),
-        ("tiny", "spt", 3, 140),
+        ("tiny", "fcfs (placement cabinet)", 3, 1080),
+        ("tiny", "spt (placement cabinet)", 3, 140),
     ]
     assert {"rejected", "mean_bsld", "makespan", "utilization", "engine_seconds"} <= set(rows[0])
     assert (result.returncode, rows[0]["error"]) == (0, None)
-    assert "spt does best" in (tmp_path / "out/report.html").read_text()
-    assert (tmp_path / "out/schedules/tiny/fcfs/out_jobs.csv").is_file()
+    page = (tmp_path / "out/report.html").read_text()
+    for said in "spt does best", "ran with placement cabinet", "Warning: the machine has no cab":
+        assert said in page
+    assert (tmp_path / "out/schedules/tiny/fcfs-placement-cabinet/out_jobs.csv").is_file()
 
 
 def test_dask_gives_the_local_results_though_a_worker_is_killed(cluster, tmp_path, monkeypatch):

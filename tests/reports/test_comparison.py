@@ -2,7 +2,13 @@ import math
 
 import pytest
 
-from batwise.reports.comparison import Case, comparison_table, readable, told_apart
+from batwise.reports.comparison import (
+    Case,
+    comparison_table,
+    readable,
+    told_apart,
+    without_shared_setting,
+)
 from batwise.reports.digest import Digest
 from batwise.reports.verdict import answer
 
@@ -93,3 +99,17 @@ def test_the_printed_table_keeps_the_worst_wait_beside_the_slowdown(case_of):
 
 def test_repeated_names_are_numbered():
     assert told_apart(["a", "b", "a"]) == ["a (1)", "b", "a (2)"]
+
+
+@pytest.mark.parametrize(
+    ("names", "shown", "setting"),
+    [
+        (["a (guard 5 s)", "b (guard 5 s)"], ["a", "b"], "guard 5 s"),
+        (["a (guard 5 s)", "b"], None, ""),
+        (["a (1)", "a (2)"], None, ""),
+        (["a (oracle: true runtimes)", "b (oracle: true runtimes)"], None, ""),
+    ],
+)
+def test_a_setting_that_all_share_is_said_once(case_of, names, shown, setting):
+    (case,), said = without_shared_setting([case_of(**{name: [0] for name in names})])
+    assert (list(case.digests), said) == (shown or names, setting)

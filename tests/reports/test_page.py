@@ -56,3 +56,15 @@ def test_names_in_a_figure_stay_text():
 )
 def test_wording(value, as_number, as_duration):
     assert (number(value), duration(value)) == (as_number, as_duration)
+
+
+def test_files_of_a_section_that_is_gone_are_removed(tmp_path):
+    (tmp_path / "mine.csv").touch()
+    for names in ["kept", "failed"], ["kept"]:
+        sections = [Section(name, "", "", table=pd.DataFrame({"a": [1]})) for name in names]
+        write_report(tmp_path, title="", answer="", sections=sections, inputs=[])
+    assert sorted(file.name for file in tmp_path.iterdir()) == [
+        "kept.csv",
+        "mine.csv",
+        "report.html",
+    ]

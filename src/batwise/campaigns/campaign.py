@@ -5,7 +5,7 @@ import functools
 import itertools
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from batwise.campaigns import kept
 from batwise.campaigns.kept import Finished
 from batwise.campaigns.windows import excerpt, window_rows
 from batwise.campaigns.workers import Failure, Workers
-from batwise.errors import BatwiseError, BatwiseWarning, warn
+from batwise.errors import BatwiseError, BatwiseWarning
 from batwise.platforms.simgrid import read_platform
 from batwise.policies.policy import Policy
 from batwise.reports.comparison import Case, told_apart
@@ -82,11 +82,8 @@ class Campaign:
                     result = self._keep(runs[position], keys[position], *result)
                 results[position] = result
                 advance(1)
-        finished = [result for result in results if isinstance(result, Finished)]
-        if not finished:
+        if all(isinstance(result, Failure) for result in results):
             raise BatwiseError(results[0].cause)
-        for message in dict.fromkeys(text for result in finished for text in result.warnings):
-            warn(message)
         return Results(self, runs, results)
 
     def _plan(self) -> list[Run]:
@@ -184,10 +181,10 @@ class Results:
             if causes:
                 case.errors[policy.name] = causes[0]
             else:
-                digests = [
-                    outcome.digest for _, outcome in windows if isinstance(outcome, Finished)
-                ]
-                case.digests[policy.name] = Digest.pooled(digests)
+                done = [outcome for _, outcome in windows if isinstance(outcome, Finished)]
+                case.digests[policy.name] = Digest.pooled([run.digest for run in done])
+                said = (text for run in done for text in run.warnings)
+                case.warnings = list(dict.fromkeys([*case.warnings, *said]))
         return list(cases.values())
 
     def run_table(self) -> pd.DataFrame:
@@ -211,6 +208,16 @@ def _folder_names(items: Sequence[Workload | Policy]) -> list[str]:
     return [name.replace(" ", "") or "unnamed" for name in told_apart(plain)]
 
 
+@contextlib.contextmanager
+def held_warnings() -> Iterator[list[str]]:
+    """Collect warnings, to keep with a result: its report and a resumed campaign repeat them."""
+    said: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", BatwiseWarning)
+        yield said
+    said += dict.fromkeys(str(warning.message) for warning in caught)
+
+
 def _schedule(campaign: Campaign, workload: Workload, policy: Policy) -> Schedule:
     return simulate(
         workload, policy, procs=campaign.procs, platform=campaign.platform, engine=campaign.engine
@@ -219,11 +226,8 @@ def _schedule(campaign: Campaign, workload: Workload, policy: Policy) -> Schedul
 
 def _simulate(campaign: Campaign, run: Run) -> tuple[Finished, Schedule | None]:
     workload = excerpt(campaign.workloads[run.log], run.rows, run.load)
-    # A warning belongs with the result: a worker cannot show it, and a resumed campaign must.
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", BatwiseWarning)
+    with held_warnings() as said:
         schedule = _schedule(campaign, workload, run.policy)
-    said = [str(warning.message) for warning in caught]
     finished = Finished(digest=Digest.of(schedule, gantt=run.gantt), warnings=said)
     return finished, schedule if campaign.schedules else None
 

@@ -82,6 +82,8 @@ def evaluate(
         schedules=schedules,
     )
     results = campaign.run(dask=dask, cores=cores)
+    for message in dict.fromkeys(text for case in results.cases for text in case.warnings):
+        warn(message)
     for case in results.cases:
         for policy, cause in case.errors.items():
             warn(f"{policy} failed on {case.name}: {cause}")

@@ -110,7 +110,7 @@ def ratios(cases: Sequence[Case]) -> Figure:
     left.invert_yaxis()
     right.set(xscale="log", xlabel="Worst wait (hours)")
     if len(cases) > 1:
-        legend_below(left, columns=2)
+        legend_below(left)
     return figure
 
 

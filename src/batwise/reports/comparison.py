@@ -37,6 +37,7 @@ class Case(BaseModel):
     digests: dict[str, Digest]
     errors: dict[str, str] = {}
     """Why a policy has no digest."""
+    warnings: list[str] = []
     spotlight: list[str] = []
     """Policies to draw in colour even if others do better."""
 
@@ -100,6 +101,30 @@ def is_oracle(policy: str) -> bool:
 
 def default_baseline(policies: Sequence[str]) -> str:
     return next((name for name in policies if name.startswith("fcfs")), policies[0])
+
+
+def without_shared_setting(cases: Sequence[Case]) -> tuple[Sequence[Case], str]:
+    """Take a setting such as "(guard 60 s)" out of the names if all have it. An oracle's stays."""
+    names = {name for case in cases for name in (*case.digests, *case.errors)}
+    endings = {name.rpartition(" (")[2] if " (" in name else "" for name in names}
+    setting = endings.pop()
+    if endings or len(names) < 2 or not setting.endswith(")") or is_oracle(setting):
+        return cases, ""
+
+    def short(by_name: dict[str, Any]) -> dict[str, Any]:
+        return {name.rpartition(" (")[0]: value for name, value in by_name.items()}
+
+    shortened = [
+        case.model_copy(
+            update={
+                "baseline": case.baseline.rpartition(" (")[0],
+                "digests": short(case.digests),
+                "errors": short(case.errors),
+            }
+        )
+        for case in cases
+    ]
+    return shortened, setting.removesuffix(")")
 
 
 def told_apart(names: Sequence[str]) -> list[str]:

@@ -50,7 +50,8 @@ class Digest(BaseModel):
         submit, start, finish = jobs[["submit", "start", "finish"]].to_numpy(float).T
         first = schedule.jobs["submit"].min()
         times = np.linspace(first, finish.max(initial=first), _MOMENTS)
-        share = jobs["procs"].to_numpy() / schedule.machine.procs
+        procs = jobs["procs"].to_numpy()
+        share = procs / schedule.machine.procs
         stretches = _tallies(jobs, jobs.index * _STRETCHES // len(schedule.jobs))
         return cls(
             metrics={
@@ -61,7 +62,7 @@ class Digest(BaseModel):
             bsld_above=_above(jobs["bsld"]),
             wait_above=_above(jobs["wait"]),
             users=_tallies(jobs, jobs["user"].astype(str)),
-            sizes=_tallies(jobs, 2 ** np.ceil(np.log2(jobs["procs"].clip(1))).astype(int)),
+            sizes=_tallies(jobs, 2 ** np.ceil(np.log2(procs.clip(1))).astype(int)),
             stretches=[stretches.get(part, _total([])) for part in range(_STRETCHES)],
             times=times.tolist(),
             busy=(_elapsed(times, start, share) - _elapsed(times, finish, share)).tolist(),
@@ -121,10 +122,11 @@ def _above(values: pd.Series) -> list[int]:
 
 
 def _tallies(jobs: pd.DataFrame, by: Any) -> dict[Any, Tally]:
-    groups = jobs.groupby(by)
-    wait = groups["wait"]
-    totals = pd.concat([wait.size(), wait.sum(), groups["bsld"].sum(), wait.max()], axis=1)
-    return {key: Tally(*row) for key, *row in totals.itertuples(name=None)}
+    group, keys = pd.factorize(by, sort=True)
+    wait, worst = jobs["wait"].to_numpy(), np.zeros(len(keys))
+    np.maximum.at(worst, group, wait)
+    sums = (np.bincount(group, weights).tolist() for weights in (None, wait, jobs["bsld"]))
+    return dict(zip(keys.tolist(), map(Tally, *sums, worst.tolist()), strict=True))
 
 
 def _elapsed(times: np.ndarray, events: np.ndarray, weight: Any) -> np.ndarray:

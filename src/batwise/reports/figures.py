@@ -48,10 +48,13 @@ def new_figure(
     return figure, grid
 
 
-def legend_below(axes: Axes, columns: int = 4) -> None:
+def legend_below(axes: Axes) -> None:
     """One legend under the whole figure, for what is labelled on these axes."""
+    handles, labels = axes.get_legend_handles_labels()
+    columns = max(1, 120 // (8 + max(map(len, labels), default=0)))
     axes.figure.legend(
-        *axes.get_legend_handles_labels(),
+        handles,
+        labels,
         loc="outside lower center",
         ncols=columns,
         frameon=False,

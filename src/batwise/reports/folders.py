@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +11,13 @@ from pydantic import BaseModel
 
 from batwise.errors import BatwiseError
 from batwise.outputs import StrPath
-from batwise.reports.comparison import Case, default_baseline, told_apart
+from batwise.reports.comparison import (
+    Case,
+    comparison_table,
+    default_baseline,
+    told_apart,
+    without_shared_setting,
+)
 from batwise.reports.digest import Digest
 from batwise.reports.page import Section, write_report
 from batwise.reports.provenance import Provenance, provenance_of
@@ -47,12 +54,15 @@ def write_comparison(
     subject = " and ".join(names) if len(names) < 3 else f"{len(names)} logs"
     record = _Record(provenance=provenance, cases=list(map(_without_unseen_gantts, cases)))
     save_record(Path(folder, _RECORD), _KIND, record)
-    summary, *details = comparison_sections(cases)
+    shortened, setting = without_shared_setting(cases)
+    summary, *details = comparison_sections(shortened)
+    notes = [f"Every policy ran with {setting}."] if setting else []
+    notes += [f"Warning: {text}." for case in cases for text in case.warnings]
     return write_report(
         folder,
         title=title or f"Scheduling {subject}",
-        answer=lead or answer(cases),
-        sections=[summary, *more, *details],
+        answer="\n\n".join([lead or answer(shortened), *dict.fromkeys(notes)]),
+        sections=[replace(summary, table=comparison_table(cases)), *more, *details],
         inputs=provenance,
         figure_format=figure_format,
     )

@@ -2,6 +2,7 @@
 
 import base64
 import numbers
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,7 @@ from batwise.reports.provenance import Input, Provenance, provenance_of
 
 FIGURE_FORMATS = ("svg", "pdf", "png")
 _MOST_ROWS = 200
+_LINKED_FILE = re.compile(r'<a class="file" href="([\w-]+)(\.(?:csv|svg|pdf|png))">')
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("batwise.reports"),
     autoescape=True,
@@ -43,6 +45,8 @@ class Section:
     table: pd.DataFrame | None = None
     shown: pd.DataFrame | None = None
     """What the page shows in place of `table`: fewer columns, say, or formatted cells."""
+    subject: str = ""
+    """Tells apart sections with the same heading, such as one for each log."""
     widget: Markup | None = None
     """Takes the figure's place where the browser runs scripts."""
 
@@ -62,14 +66,20 @@ def write_report(
     the result came from; the page lists them with their checksums.
     """
     check_figure_format(figure_format)
+    parts = [_export(section, Path(folder), figure_format) for section in sections]
     page = TEMPLATES.get_template("page.html").render(
         title=title,
         answer=answer,
         provenance=inputs if isinstance(inputs, Provenance) else provenance_of(inputs),
-        parts=[_export(section, Path(folder), figure_format) for section in sections],
+        parts=parts,
     )
     path = Path(folder, "report.html")
+    earlier = path.read_text("utf-8", "replace") if path.is_file() else ""
     write_text(path, page)
+    # Files of a section that only the earlier report had would pass for part of this one.
+    for name, suffix in _LINKED_FILE.findall(earlier):
+        if all(name != section.name for section in sections):
+            Path(folder, name + suffix).unlink(missing_ok=True)
     return path
 
 

@@ -29,12 +29,13 @@ def comparison_sections(cases: Sequence[Case]) -> list[Section]:
     if failures:
         text = "These have no figures. Run the same command again to retry only what failed."
         sections.append(Section("failed", "Failed runs", text, table=pd.DataFrame(failures)))
-    detailed = [case for case in cases if case.ranking()][:_MOST_DETAILED]
-    for position, case in enumerate(detailed, 1):
+    ran = [case for case in cases if case.ranking()]
+    every_log_first = sorted(ran, key=lambda case: case.load != cases[0].load)
+    for position, case in enumerate(every_log_first[:_MOST_DETAILED], 1):
         suffix = f"-{position}" if position > 1 else ""
-        where = f" on {case.name}" if len(cases) > 1 else ""
+        subject = case.name if len(cases) > 1 else ""
         sections += [
-            replace(section, name=section.name + suffix, heading=section.heading + where)
+            replace(section, name=section.name + suffix, subject=subject)
             for section in _details(case)
         ]
     return sections + [_gantt(case) for case in cases if gantts_shown(case)][:1]
@@ -57,7 +58,7 @@ def _summary(cases: Sequence[Case]) -> Section:
             f"{factor - 1:.0%} and by more than {seconds:g} s."
         )
     if len(cases) > _MOST_DETAILED:
-        text += f"\n\nThe sections below look closer at the first {_MOST_DETAILED} workloads."
+        text += f"\n\nThe sections below look closer at {_MOST_DETAILED} of the workloads."
     figure = charts.ratios(compared) if compared else None
     return Section("comparison", "Results", text, figure, table, readable(table))
 

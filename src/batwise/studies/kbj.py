@@ -8,7 +8,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from batwise import bundled, progress
-from batwise.errors import BatwiseError
+from batwise.campaigns.campaign import held_warnings
+from batwise.errors import BatwiseError, warn
 from batwise.outputs import StrPath
 from batwise.policies.orders import TUTORS
 from batwise.policies.presets import PolicyLike
@@ -65,6 +66,8 @@ def study_kbj(
                 model.save(Path(folder, f"{kind}-{backfill}.json"))
         case, histograms[backfill] = _compare(workload, policies, backfill, gantt=not cases)
         cases.append(case)
+    for message in cases[0].warnings:
+        warn(message)
     claims = map(_claim, cases, histograms, histograms.values())
     write_comparison(
         folder,
@@ -88,7 +91,10 @@ def _compare(
     workload: Workload, policies: dict[str, PolicyLike], backfill: str, gantt: bool
 ) -> tuple[Case, pd.DataFrame]:
     digests, counts = {}, {}
-    with progress.bar(f"Simulating {_SETTINGS[backfill]}", len(policies)) as advance:
+    with (
+        held_warnings() as said,
+        progress.bar(f"Simulating {_SETTINGS[backfill]}", len(policies)) as advance,
+    ):
         for name, policy in policies.items():
             schedule = simulate(workload, policy, backfill=backfill)
             digests[name] = Digest.of(schedule, gantt=gantt)
@@ -98,6 +104,7 @@ def _compare(
         workload=f"{workload.name} {_SETTINGS[backfill]}",
         baseline="fcfs",
         digests=digests,
+        warnings=said,
         spotlight=list(_KINDS),
     )
     return case, pd.concat(counts, names=["policy", "request"])

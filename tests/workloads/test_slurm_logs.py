@@ -131,6 +131,11 @@ def test_a_missing_or_implausible_request_is_pointed_out(read):
         read(SITE, columns=f"{MAPPING},walltime=limite")
 
 
+def test_several_clusters_are_pointed_out(read):
+    with pytest.warns(BatwiseWarning, match="jobs of a, b, c, d, e are read as one machine's"):
+        read(SACCT.replace("JobName", "Cluster").replace("|batch|", "||"))
+
+
 JOBCOMP = (
     "JobId=5 UserId=ann(1) GroupId=lab(2) Name={} JobState=COMPLETED Partition=big TimeLimit=5 "
     "StartTime=@00:10 EndTime=@01:00 NodeList=n1 NodeCnt={} ProcCnt=4 WorkDir=/my dir "

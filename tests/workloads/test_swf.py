@@ -49,6 +49,7 @@ def test_the_rules_for_usable_jobs(read):
     }
     pd.testing.assert_frame_equal(workload.jobs, pd.DataFrame(expected))
     assert workload.dropped == {"no runtime": 1, "no processors": 1}
+    assert workload.without_walltime == 1
     assert (workload.name, workload.procs) == ("my log-1.2", 16)
     assert (workload.epoch, workload.utc_offset) == (1704067200, 9 * 3600)
 
@@ -126,6 +127,8 @@ def test_a_log_that_starts_before_zero_is_moved(read):
         (HEADER + "oops\n" + JOBS, "line 5: an SWF job has 18 fields, not 1"),
         (HEADER + "x " * 18 + "\n" + JOBS, "line 5: the job number is 'x'"),
         (CLEAN[:-20], "line 9: an SWF job has 18 fields"),
+        pytest.param(CLEAN + "1 " * 2**17, "line 10: over the limit of 131,072 char", id="long"),
+        (HEADER + "1 " * 99, "line 5: an SWF job has 18 fields, not so many"),
         ("", "the log is empty"),
         (HEADER, "the log has no jobs"),
         (HEADER + JOBS.splitlines()[2], r"the log has no usable jobs \(no runtime: 1\)"),

@@ -75,18 +75,22 @@ def _print_summary(summary: dict[str, Any]) -> None:
     facts = {"Log": summary["workload"], "Usable jobs": f"{summary['jobs']:,}"}
     facts["Dropped"] = ", ".join(dropped) or "none"
     if summary["jobs"]:
-        machine = f"{summary['procs']:,}" if summary["procs"] else "unknown; give --procs"
         peak = f" (up to {summary['peak_procs']:,} in use)" if summary["peak_procs"] else ""
         start = f" from {summary['first_submit'][:10]}" if summary["first_submit"] else ""
         load = summary["load"]
         facts |= {
-            "Processors": machine + peak,
+            "Processors": f"{summary['procs']:,}"
+            if summary["procs"]
+            else f"unknown; give --procs{peak}",
             "Too large": f"{summary['oversized']:,} jobs need more than the machine has"
             if summary["oversized"]
             else None,
             "Users": f"{summary['users']:,}" if summary["users"] else "unknown",
             "Period": f"{summary['span'] / 86400:,.1f} days{start}",
             "Offered load": f"{load:.0%}" if load and math.isfinite(load) else None,
+            "No walltime": f"{summary['without_walltime']:,} jobs, which get the largest"
+            if summary["without_walltime"]
+            else None,
             "Over walltime": f"{summary['over_walltime']:,} jobs",
             "Columns": ", ".join(summary["columns"]),
         }

@@ -67,6 +67,8 @@ def _read_file(path: StrPath, layout: Layout, timezone: str | None) -> Workload:
     source = read_source(path)
     text = source.text
     try:
+        if not slurm.is_json(text):
+            source.refuse_long_lines()
         if not text or text.isspace():
             raise LogError("the log is empty")
         if slurm.is_json(text):
@@ -142,6 +144,10 @@ def _table_workload(
         raise LogError(lack)
     workload = records_workload(records, timezone)
     jobs = workload.jobs
+    if "Cluster" in headings:
+        clusters = sorted(set(cells.iloc[:, headings.index("Cluster")]) - {""})
+        if len(clusters) > 1:
+            warn(f"{where}: jobs of {', '.join(clusters):.200} are read as one machine's")
     if "walltime" not in layout.locate(headings):
         warn(
             f"{where}: no Timelimit (walltime) column, so every job requests the longest runtime; "

@@ -120,8 +120,11 @@ class _Table:
 
         In a site's own table, identical rows may as well be tasks of one array.
         """
-        from_slurm = "step" in self.found and self.found["step"].heading == "JobID"
-        return self.cells.duplicated().to_numpy() & from_slurm
+        repeats = np.zeros(len(self.cells), bool)
+        if "step" in self.found and self.found["step"].heading == "JobID":
+            suspects = self.cells.iloc[:, self.found["step"].position].duplicated(keep=False)
+            repeats[suspects.to_numpy()] = self.cells[suspects].duplicated()
+        return repeats
 
     def texts(self, field: str, convert: Callable[[str], str] = str) -> np.ndarray:
         return self._convert(field, convert, object)
@@ -165,7 +168,7 @@ class _Table:
 
 
 def _is_step(job_id: str) -> bool:
-    return bool(_STEP.fullmatch(job_id))
+    return "." in job_id and bool(_STEP.fullmatch(job_id))
 
 
 def _label(text: str) -> str:
@@ -199,5 +202,7 @@ def _memory(table: _Table, procs: np.ndarray) -> np.ndarray:
 
 
 def _array_size(job_id: str) -> int:
+    if "[" not in job_id:
+        return 1
     ranges = re.findall(r"(?<=[\[,])(\d{1,9})(?:-(\d{1,9})(?::([1-9]\d{0,8}))?)?", job_id)
     return sum(len(range(int(a), int(b or a) + 1, int(step or 1))) for a, b, step in ranges) or 1

@@ -42,7 +42,7 @@ def parse_slurm(
 
 
 def is_json(text: str) -> bool:
-    return bool(re.match(r"\s*[{\[]", text))
+    return bool(re.match(r"\s{0,1000}[{\[]", text))
 
 
 def load_json(text: str) -> dict[str, Any]:

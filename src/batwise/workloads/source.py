@@ -14,6 +14,7 @@ from batwise.outputs import StrPath
 
 MAX_BYTES = 512 * 2**20
 MAX_LINES = 10_000_000
+MAX_LINE_LENGTH = 2**17
 _CHUNK_BYTES = 4 * 2**20
 _FORMAT_SUFFIXES = re.compile(
     r"(?<=.)(\.(swf|json|csv|tsv|txt|log|sacct|jobcomp|gz|bz2|xz|zst))+$", re.IGNORECASE
@@ -26,6 +27,18 @@ class Source:
     name: str
     text: str
     sha256: str
+
+    def refuse_long_lines(self) -> None:
+        """For formats with a job on each line, where splitting a huge one would exhaust memory."""
+        start = 0
+        while start + MAX_LINE_LENGTH < len(self.text):
+            end = self.text.rfind("\n", start, start + MAX_LINE_LENGTH + 1)
+            if end < 0:
+                number = self.text.count("\n", 0, start) + 1
+                raise BatwiseError(
+                    f"{self.path}: line {number}: over the limit of {MAX_LINE_LENGTH:,} characters"
+                )
+            start = end + 1
 
 
 def read_source(path: StrPath) -> Source:

@@ -29,6 +29,7 @@ def summarize(workload: Workload) -> dict[str, Any]:
         "first_submit": first,
         "span": span,
         "load": float((run * jobs["procs"]).sum(skipna=False) / capacity) if capacity > 0 else None,
+        "without_walltime": workload.without_walltime,
         "over_walltime": int((jobs["runtime"] > jobs["walltime"]).sum()),
         **{name: _spread(jobs[name]) for name in ("runtime", "walltime", "wait")},
         "job_procs": _spread(jobs["procs"]),

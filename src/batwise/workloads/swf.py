@@ -31,6 +31,7 @@ _NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
 # A spreadsheet quotes a comment that holds its separator, and saves an empty row as separators.
 _COMMENT = re.compile(r'[\s",]*([;#]|$)')
 _LONGEST_LINE = 4096
+_MOST_FIELDS = 40
 
 
 def count_numbers(line: str) -> int:
@@ -46,6 +47,8 @@ def parse_swf(text: str) -> Workload:
     lines = text.split("\n")
     first = _first_job_line(lines)
     header = "\n".join(lines[:first])
+    if len(_spaced(lines[first], _separator(lines[first])).split()) > _MOST_FIELDS:
+        raise LogError(f"an SWF job has {len(_FIELDS)} fields, not so many", f"line {first + 1}")
     table = _plain_numbers(text[len(header) :])
     if table is None:
         table = _numbers_by_line(lines, first)

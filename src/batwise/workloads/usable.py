@@ -58,6 +58,7 @@ def usable_workload(
             dropped[reason] = count
             keep &= ~np.asarray(marks)
     jobs = records[keep].reset_index(drop=True)
+    details["without_walltime"] = int((~(jobs["walltime"] > 0)).sum())
     jobs = jobs.assign(
         id=_unique_ids(jobs),
         walltime=_walltimes(jobs),

@@ -40,6 +40,8 @@ class Workload:
     source: str | None = None
     sha256: str | None = None
     """Of the source's content, decompressed."""
+    without_walltime: int = 0
+    """How many of the jobs made no request, and so were given the largest."""
 
     def machine_size(self) -> int:
         if self.procs is None:

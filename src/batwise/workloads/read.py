@@ -145,7 +145,7 @@ def _table_workload(
     workload = records_workload(records, timezone)
     jobs = workload.jobs
     if "Cluster" in headings:
-        clusters = sorted(set(cells.iloc[:, headings.index("Cluster")]) - {""})
+        clusters = sorted(set(map(str.strip, cells.iloc[:, headings.index("Cluster")])) - {""})
         if len(clusters) > 1:
             warn(f"{where}: jobs of {', '.join(clusters):.200} are read as one machine's")
     if "walltime" not in layout.locate(headings):

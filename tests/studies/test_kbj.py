@@ -17,7 +17,7 @@ def test_a_bin_includes_its_top():
             "procs": 1,
         }
     )
-    counts = histogram(simulate(jobs, "fcfs", procs=1)).stack()
+    counts = histogram(simulate(jobs, "fcfs", procs=1), top=4000).stack()
     assert counts[counts > 0].to_dict() == {
         ("0-25%", "125-150"): 1,
         ("25-50%", "over 150"): 1,
@@ -28,6 +28,7 @@ def test_a_bin_includes_its_top():
 
 def test_the_study_runs_with_and_without_backfilling(tmp_path):
     workload = generate_workload(jobs=600, procs=64, seed=3)
+    workload.jobs.loc[0, "walltime"] = 1e8
     table = study_kbj(workload, folder=tmp_path).set_index(["backfill", "policy"])
     assert len(table) == 20
     for backfill in "easy", "none":
@@ -35,7 +36,14 @@ def test_the_study_runs_with_and_without_backfilling(tmp_path):
         row = table.loc[(backfill, "kbj")]
         assert row["mean_bsld"] == jobs["bsld"].mean()
         assert sum(row["above_150"]) == (jobs["bsld"] > 150).sum() > 0
-        assert (tmp_path / f"histograms-{backfill}.svg").is_file()
+        papers, usual = (
+            pd.read_csv(tmp_path / f"histograms-{backfill}{scale}.csv", index_col=[0, 1])
+            .loc["kbj"]
+            .sum(axis=1)
+            for scale in ("", "-usual")
+        )
+        assert papers.tolist() == [599, 0, 0, 1]
+        assert usual.sum() == 600 and usual.iloc[-1] >= 6
 
 
 def test_the_demo_trains_on_the_samples_and_ends_with_the_reports_path(cli, tmp_path):

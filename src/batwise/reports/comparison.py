@@ -33,6 +33,8 @@ class Case(BaseModel):
     workload: str
     load: float = 1.0
     windows: int = 1
+    backfill: str | None = None
+    """Only where it is what tells the cases apart."""
     baseline: str
     digests: dict[str, Digest]
     errors: dict[str, str] = {}
@@ -43,7 +45,10 @@ class Case(BaseModel):
 
     @property
     def name(self) -> str:
-        return self.workload if self.load == 1 else f"{self.workload} at load {self.load:g}"
+        load = "" if self.load == 1 else f" at load {self.load:g}"
+        return (
+            self.workload + load + (f" {backfill_phrase(self.backfill)}" if self.backfill else "")
+        )
 
     def ranking(self) -> list[str]:
         """Policies by rising slowdown. Oracles come last, because no site can run them."""
@@ -93,6 +98,11 @@ def _draws(stretches: int) -> np.ndarray:
     resamples = min(_RESAMPLES, _MOST_DRAWS // stretches)
     chances = np.full(stretches, 1 / stretches)
     return np.random.default_rng(0).multinomial(stretches, chances, resamples).T.astype(float)
+
+
+def backfill_phrase(backfill: str) -> str:
+    phrases = {"easy": "with EASY", "none": "without backfilling"}
+    return phrases.get(backfill, f"with {backfill} backfilling")
 
 
 def is_oracle(policy: str) -> bool:
@@ -147,6 +157,7 @@ def _row(case: Case, policy: str) -> dict[str, Any]:
     row |= dict.fromkeys(_METRICS.split(), np.nan)
     row |= {name: digest[name] for name in digest.metrics} if digest else {}
     row |= {"load": case.load, "windows": case.windows, "baseline": case.baseline}
+    row |= {"backfill": case.backfill} if case.backfill else {}
     for total in "bsld", "wait":
         names = (f"{total}_ratio{end}" for end in ("", "_low", "_high"))
         row |= zip(names, case.ratio(policy, total), strict=True)
@@ -160,7 +171,7 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
     rows = table.astype({"jobs": float, "rejected": float}).to_dict("records")
     cells = pd.DataFrame(map(wording.summary_cells, rows))
     cells.insert(1, "Load", [f"{row['load']:g}" for row in rows])
-    cells.insert(1, "Backfill", [row.get("backfill") for row in rows])
+    cells.insert(1, "Backfill", table.get("backfill", None))
     cells["Slowdown ratio (95%)"] = list(map(_versus, rows))
     cells["Users worse"] = [wording.percent(row["users_worse"]) for row in rows]
     several = table["policy"].nunique() > 1

@@ -20,7 +20,7 @@ from batwise.reports.figures import render
 from batwise.reports.provenance import Input, Provenance, provenance_of
 
 FIGURE_FORMATS = ("svg", "pdf", "png")
-_MOST_ROWS = 200
+_MOST_ROWS = 150
 _LINKED_FILE = re.compile(r'<a class="file" href="([\w-]+)(\.(?:csv|svg|pdf|png))">')
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("batwise.reports"),

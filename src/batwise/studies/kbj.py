@@ -13,7 +13,7 @@ from batwise.errors import BatwiseError, warn
 from batwise.outputs import StrPath
 from batwise.policies.orders import TUTORS
 from batwise.policies.presets import PolicyLike
-from batwise.reports.comparison import Case, comparison_table
+from batwise.reports.comparison import Case, backfill_phrase, comparison_table
 from batwise.reports.digest import Digest
 from batwise.reports.figures import COLORS, GREY, legend_below, new_figure
 from batwise.reports.folders import write_comparison
@@ -29,7 +29,7 @@ from batwise.workloads.workload import Workload
 
 _KINDS = "kbj-slowdown", "kbj"
 _PAPERS_TUTORS = "fcfs", "saf"
-_SETTINGS = {"easy": "with EASY", "none": "without backfilling"}
+_DRAWN = {"fcfs": GREY, "saf": COLORS[4], "kbj-slowdown": COLORS[0], "kbj": COLORS[5]}
 _QUARTERS = "0-25%", "25-50%", "50-75%", "75-100%"
 _BINS = {"1-25": 25, "25-50": 50, "50-75": 75, "75-100": 100, "100-125": 125, "125-150": 150}
 _HIGH = "over 150"
@@ -51,117 +51,132 @@ def study_kbj(
     the jobs with a higher bounded slowdown in each quarter of the largest request.
     """
     check_figure_format(figure_format)
-    if not backfills or set(backfills) - set(_SETTINGS):
-        raise BatwiseError(f"the study backfills with {' or '.join(_SETTINGS)}")
+    if not backfills:
+        raise BatwiseError("give at least one kind of backfilling")
     workload, teachers = read_log(log, procs=procs), [read_log(item) for item in train]
-    workload.machine_size()
+    tops = _tops(workload)
     cases: list[Case] = []
-    histograms = {}
+    models, sections, claims, above = {}, [], [], []
     for backfill in backfills:
         policies: dict[str, PolicyLike] = {name: name for name in (*TUTORS, *_KINDS)}
         if teachers:
-            progress.note(f"Training both KBJs {_SETTINGS[backfill]}.")
+            progress.note(f"Training both KBJs {backfill_phrase(backfill)}.")
             for kind in _KINDS:
-                policies[kind] = model = train_kbj(teachers, kind, backfill=backfill)
-                model.save(Path(folder, f"{kind}-{backfill}.json"))
-        case, histograms[backfill] = _compare(workload, policies, backfill, gantt=not cases)
+                policies[kind] = models[kind, backfill] = train_kbj(
+                    teachers, kind, backfill=backfill
+                )
+        case, histograms = _compare(workload, policies, backfill, tops, gantt=not cases)
         cases.append(case)
+        claims.append(_claim(case, backfill, histograms[0]))
+        sections += [
+            _section(backfill, *part, tops[0]) for part in zip(histograms, tops, strict=True)
+        ]
+        above += [histograms[0].loc[name, _HIGH].tolist() for name in policies]
     for message in cases[0].warnings:
         warn(message)
-    claims = map(_claim, cases, histograms, histograms.values())
+    for (kind, backfill), model in models.items():
+        model.save(Path(folder, f"{kind}-{backfill}.json"))
+    shipped = [bundled.MODELS / f"{kind}.json" for kind in _KINDS]
     write_comparison(
         folder,
         cases,
-        provenance_of([workload, *(teachers or (bundled.MODELS / f"{k}.json" for k in _KINDS))]),
+        provenance_of([workload, *(teachers or shipped)]),
         title=f"KBJ and its tutors on {workload.name}",
         lead="\n\n".join([answer(cases[:1]), *claims]),
-        more=[_section(workload, backfill, counts) for backfill, counts in histograms.items()],
+        more=sections,
         figure_format=figure_format,
     )
-    table = comparison_table(cases)
-    rows = [(backfill, name) for backfill in backfills for name in (*TUTORS, *_KINDS)]
-    return table.assign(
-        workload=workload.name,
-        backfill=[backfill for backfill, _ in rows],
-        above_150=[histograms[backfill].loc[name, _HIGH].tolist() for backfill, name in rows],
-    )
+    return comparison_table(cases).assign(above_150=above)
+
+
+def _tops(workload: Workload) -> list[float]:
+    """The largest request; then a usual one, if a few outliers leave three quarters empty."""
+    largest, usual = workload.jobs["walltime"].quantile([1, 0.99], "higher")
+    return [largest, usual] if usual <= largest / 4 else [largest]
 
 
 def _compare(
-    workload: Workload, policies: dict[str, PolicyLike], backfill: str, gantt: bool
-) -> tuple[Case, pd.DataFrame]:
+    workload: Workload,
+    policies: dict[str, PolicyLike],
+    backfill: str,
+    tops: list[float],
+    gantt: bool,
+) -> tuple[Case, list[pd.DataFrame]]:
+    """The policies side by side, and their histograms for each top."""
     digests, counts = {}, {}
-    with (
-        held_warnings() as said,
-        progress.bar(f"Simulating {_SETTINGS[backfill]}", len(policies)) as advance,
-    ):
+    with held_warnings() as said, progress.bar("Simulating", len(policies)) as advance:
         for name, policy in policies.items():
             schedule = simulate(workload, policy, backfill=backfill)
             digests[name] = Digest.of(schedule, gantt=gantt)
-            counts[name] = histogram(schedule)
+            counts[name] = [histogram(schedule, top) for top in tops]
             advance(1)
     case = Case(
-        workload=f"{workload.name} {_SETTINGS[backfill]}",
+        workload=workload.name,
+        backfill=backfill,
         baseline="fcfs",
         digests=digests,
         warnings=said,
         spotlight=list(_KINDS),
     )
-    return case, pd.concat(counts, names=["policy", "request"])
+    return case, [
+        pd.concat(tables, keys=list(counts), names=["policy", "request"])
+        for tables in zip(*counts.values(), strict=True)
+    ]
 
 
-def histogram(schedule: Schedule) -> pd.DataFrame:
-    """Jobs by quarter of the largest request (rows) and by slowdown. A bin includes its top."""
+def histogram(schedule: Schedule, top: float) -> pd.DataFrame:
+    """Jobs by quarter of the request `top` (rows) and by slowdown. A bin includes its upper end."""
     jobs = schedule.completed()
-    share = jobs["walltime"] / schedule.jobs["walltime"].max()
-    quarter = pd.cut(share, np.linspace(0, 1, 5), labels=_QUARTERS)
-    slowdown = pd.cut(jobs["bsld"], [0, *_BINS.values(), np.inf], labels=[*_BINS, _HIGH])
+    quarter = pd.cut(jobs["walltime"] / top, [0, 0.25, 0.5, 0.75, np.inf])
+    slowdown = pd.cut(jobs["bsld"], [0, *_BINS.values(), np.inf])
     counts = jobs.groupby([quarter, slowdown], observed=False).size().to_numpy()
     return pd.DataFrame(counts.reshape(4, -1), index=_QUARTERS, columns=[*_BINS, _HIGH])
 
 
 def _claim(case: Case, backfill: str, counts: pd.DataFrame) -> str:
-    high = counts[_HIGH].unstack()
-    used = counts.loc["fcfs"].sum(axis=1) > 0
-    held = (high.loc[list(_KINDS)] <= high.loc[list(_PAPERS_TUTORS)].min()).loc[:, used].sum(axis=1)
-    setting = _SETTINGS[backfill]
     tutor = next(name for name in case.ranking() if name in TUTORS)
     slowdown, kbj, best = (
         f"{number(digest['mean_bsld'])} (worst wait {duration(digest['max_wait'])})"
         for digest in (case.digests[name] for name in (*_KINDS, tutor))
     )
+    high = counts[_HIGH].groupby("policy").sum()
+    setting = backfill_phrase(backfill)
     return (
         f"{setting[0].upper()}{setting[1:]}, the mean bounded slowdown is {slowdown} under "
-        f"kbj-slowdown, {kbj} under kbj and {best} under the best tutor, {tutor}. By the paper's "
-        "test, no more jobs above 150 than the better of fcfs and saf, kbj-slowdown passes in "
-        f"{held['kbj-slowdown']} of {used.sum()} ranges of request and kbj in {held['kbj']}."
+        f"kbj-slowdown, {kbj} under kbj and {best} under the best tutor, {tutor}. Jobs with a "
+        "slowdown above 150, which is the paper's measure: "
+        + ", ".join(f"{high[name]:,} under {name}" for name in (*_KINDS, *_PAPERS_TUTORS))
+        + "."
     )
 
 
-def _section(workload: Workload, backfill: str, counts: pd.DataFrame) -> Section:
+def _section(backfill: str, counts: pd.DataFrame, top: float, largest: float) -> Section:
+    name, heading = f"histograms-{backfill}", "Slowdown by request"
     text = (
         "The paper's figure: bounded slowdowns of the jobs whose request falls in each quarter of "
-        f"the largest request, {duration(workload.jobs['walltime'].max())}. The paper reads it by "
-        "counting the jobs above 150, which the table does for every policy."
+        f"the largest request, {duration(top)}. The table counts the jobs above 150."
     )
+    if top != largest:
+        name, heading = f"{name}-usual", "Slowdown by usual request"
+        text = (
+            "A few outliers put nearly every job in the first quarter above. These are quarters "
+            f"of the 99th percentile, {duration(top)}, and longer requests join the last one."
+        )
     high = counts[_HIGH].unstack(sort=False)
     shown = high.add_prefix("Request ").assign(All=high.sum(axis=1)).reset_index(names="Policy")
-    heading = f"Slowdown by request, {_SETTINGS[backfill]}"
     table = counts.add_prefix("bsld ").reset_index()
-    return Section(f"histograms-{backfill}", heading, text, _figure(counts), table, shown)
+    figure = _figure(counts, top)
+    return Section(name, heading, text, figure, table, shown, subject=backfill_phrase(backfill))
 
 
-def _figure(counts: pd.DataFrame) -> Figure:
+def _figure(counts: pd.DataFrame, top: float) -> Figure:
     figure, grid = new_figure(2, 2, height=6.0, sharex=True, sharey=True)
-    drawn = dict(
-        zip((*_PAPERS_TUTORS, *_KINDS), (GREY, COLORS[4], COLORS[0], COLORS[5]), strict=True)
-    )
     places = np.arange(counts.shape[1])
     for axes, quarter in zip(grid.flat, _QUARTERS, strict=True):
-        for position, (policy, color) in enumerate(drawn.items()):
+        for position, (policy, color) in enumerate(_DRAWN.items()):
             jobs = counts.loc[(policy, quarter)]
             axes.bar(places + 0.2 * position - 0.3, jobs, 0.18, color=color, label=policy)
-        axes.set(title=f"Request {quarter} of the largest: {count(jobs.sum(), 'job')}")
+        axes.set(title=f"Request {quarter} of {duration(top)}: {count(jobs.sum(), 'job')}")
         axes.set(ylim=(0.7, 2 * counts.max(axis=None)), yscale="log")
         axes.set(xlabel="Bounded slowdown", ylabel="Jobs")
         axes.set_xticks(places, counts.columns)

@@ -1,5 +1,6 @@
 """The page of the study of predictions in SJF."""
 
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +29,8 @@ def answer(study: WindowsStudy) -> str:
     decided = waits[~np.isclose(waits.min(axis=1), waits.max(axis=1), rtol=1e-9)]
     won = int((decided[closest] == decided.min(axis=1)).sum())
     windows = (
-        f"In Algorithm 1, {closest} has the lowest MAE, and gives the shortest mean wait in {won} "
-        f"of the {wording.count(len(decided), 'setting')} in which the order matters."
+        f"Of the predictors in Algorithm 1, {closest} has the lowest MAE, and gives the shortest "
+        f"mean wait in {won} of {wording.count(len(decided), 'setting')} where the order matters."
         if len(decided)
         else "In Algorithm 1 the order never matters on this log; try fewer nodes."
     )
@@ -37,7 +38,7 @@ def answer(study: WindowsStudy) -> str:
     best, accurate = (ranked.loc[ranked[key].idxmin()] for key in ("mean_bsld", "mae"))
     backfilling = f"With backfilling, sjf does best on {_outcome(best)}"
     if best["estimate"] == accurate["estimate"]:
-        return f"{windows} {backfilling}, which also has the lowest MAE."
+        return f"{windows} {backfilling}, which has the lowest MAE of all."
     return f"{windows} {backfilling}, although the lowest MAE belongs to {_outcome(accurate)}."
 
 
@@ -89,8 +90,8 @@ def write_windows_report(study: WindowsStudy, folder: StrPath, figure_format: st
         Section(
             "waits",
             "Algorithm 1: mean wait",
-            "The table is in seconds.",
-            _against_fcfs(study.runs, "mean_wait", "Mean wait"),
+            "Seconds. A bar is labelled with its change from FCFS, unless that is under 0.05%.",
+            _against_fcfs(study.runs, "mean_wait", "Mean wait (s)"),
             study.runs,
             _pivoted(study.runs, "mean_wait"),
         ),
@@ -99,8 +100,8 @@ def write_windows_report(study: WindowsStudy, folder: StrPath, figure_format: st
             "The same predictors with backfilling",
             f"The same jobs, at their real sizes, on {study.workload.machine_size():,} processors "
             "with EASY backfilling. sjf starts the shortest prediction first. easy++ keeps the "
-            "order of arrival and backfills the shortest first. The dashed line is plain FCFS "
-            "with EASY, and the dotted one is the oracle, which knows the true runtimes.",
+            "order of arrival and backfills the shortest first. FCFS uses the request, "
+            "and the oracle knows the true runtimes.",
             _error_against_slowdown(study.backfilling),
             study.backfilling,
             ranking(study),
@@ -133,23 +134,24 @@ def _pivoted(runs: pd.DataFrame, metric: str) -> pd.DataFrame:
 
 
 def _against_fcfs(runs: pd.DataFrame, metric: str, label: str) -> Figure:
-    """The orders differ too little to tell apart as totals, so bars show the change."""
     table = _by_order(runs, metric)
-    changes = (table.drop(columns=FCFS).div(table[FCFS], axis="index") - 1).fillna(0) * 100
-    figure, grid = new_figure(1, runs["nodes"].nunique(), squeeze=False, sharey=True)
-    width = 0.8 / len(changes.columns)
-    for axes, (nodes, panel) in zip(grid[0], changes.groupby("nodes"), strict=True):
+    figure, grid = new_figure(1, runs["nodes"].nunique(), height=4.0, squeeze=False)
+    width = 0.84 / len(table.columns)
+    for axes, (nodes, panel) in zip(grid[0], table.groupby("nodes"), strict=True):
         places = np.arange(len(panel))
-        for number, order in enumerate(panel):
-            shift = (number + 0.5) * width - 0.4
-            axes.bar(places + shift, panel[order], width, label=f"SJF on {order}")
+        for number, (order, color) in enumerate(zip(panel, cycle((GREY, *COLORS)))):
+            name = "FCFS" if order == FCFS else f"SJF on {order}"
+            shift = (number + 0.5) * width - 0.42
+            bars = axes.bar(places + shift, panel[order], width, color=color, label=name)
+            # The orders often differ too little to see, so a bar says its change from FCFS.
+            changes = (panel[order] / panel[FCFS] - 1).fillna(0)
+            texts = [f"{change:+.1%}" if abs(change) >= 0.0005 else "" for change in changes]
+            axes.bar_label(bars, texts, rotation=90, padding=3, fontsize=8)
         windows = panel.index.get_level_values("window")
         axes.set_xticks(places, [f"{window / 60:g}" for window in windows])
-        axes.set(title=wording.count(nodes, "node"), xlabel="Window (min)")
-        axes.axhline(0, color=GREY, linestyle="-", linewidth=1)
-        if not panel.to_numpy().any():
-            axes.text(0.5, 0.5, "Same as FCFS", color=GREY, ha="center", transform=axes.transAxes)
-    grid[0, 0].set_ylabel(f"{label}, change from FCFS (%)")
+        axes.set(title=wording.count(nodes, "node"), xlabel="Window (min)", ymargin=0.18)
+        axes.yaxis.set_major_formatter("{x:,.10g}")
+    grid[0, 0].set_ylabel(label)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=4)
     return figure
 
@@ -162,9 +164,9 @@ def _error_against_slowdown(backfilling: pd.DataFrame) -> Figure:
         for number, (name, run) in enumerate(rivals.iterrows()):
             style = {"color": COLORS[number % len(COLORS)], "marker": "osD^vP"[number % 6]}
             axes.plot(run["mae"], run["mean_bsld"], linestyle="", ms=8, label=name, **style)
-        axes.axhline(runs["mean_bsld"][FCFS].iloc[0], color=GREY, linestyle="--")
-        axes.axhline(runs["mean_bsld"][policy, ORACLE], color=GREY, linestyle=":")
+        axes.axhline(runs["mean_bsld"][FCFS].iloc[0], color=GREY, linestyle="--", label="FCFS")
+        axes.axhline(runs["mean_bsld"][policy, ORACLE], color=GREY, linestyle=":", label="oracle")
         axes.set(title=policy, xlabel="MAE (s)")
     panels[0].set(ylabel="Mean bounded slowdown", ylim=(0, 1.08 * runs["mean_bsld"].max()))
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=6)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=4)
     return figure

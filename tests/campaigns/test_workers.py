@@ -1,5 +1,6 @@
 import os
 import socket
+import time
 
 import pytest
 
@@ -41,14 +42,19 @@ def test_a_task_that_raises_or_dies_does_not_sink_the_rest():
     }
 
 
-def test_dask_runs_many_rounds_and_warms_each_machine_once(cluster, tmp_path):
+def test_dask_warms_each_machine_once_and_runs_rounds_until_it_is_lost(cluster, tmp_path):
     def warm(_):
         (tmp_path / f"warm-{os.getpid()}").touch()
 
     with Workers([5], dask=cluster.scheduler_address, warm=warm) as pool:
         assert pool.map(lambda shared, task: shared[0] * task, [1, 2, 3]) == [5, 10, 15]
         assert pool.map(lambda _, task: task, [(len, "ab")]) == [(len, "ab")]
-    assert len(list(tmp_path.glob("warm-*"))) == 1
+        assert len(list(tmp_path.glob("warm-*"))) == 1
+        results = pool.each(lambda _, seconds: time.sleep(seconds), [0] + [0.2] * 20)
+        next(results)
+        cluster.close()
+        with pytest.raises(BatwiseError, match="lost the Dask scheduler"):
+            list(results)
 
 
 def test_an_absent_dask_scheduler_is_named(monkeypatch):

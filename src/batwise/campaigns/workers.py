@@ -1,11 +1,13 @@
 """Run many tasks over the same data: on this machine's cores, or on a Dask cluster."""
 
 import functools
+import logging
 import math
 import pickle
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -135,12 +137,12 @@ class Workers:
             for position, task in tasks.items()
         }
         for future in as_completed(positions, loop=client.loop):
-            if future.cancelled():
-                raise BatwiseError(f"lost the Dask scheduler at {self._address}")
             try:
                 result = future.result()
             except KilledWorker:
                 result = Failure("every worker that ran it died; it may have run out of memory")
+            except (CancelledError, OSError) as error:
+                raise BatwiseError(f"lost the Dask scheduler at {self._address}") from error
             yield positions.pop(future), result
 
     @functools.cached_property
@@ -155,6 +157,10 @@ class Workers:
             client = Client(self._address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise BatwiseError(f"no Dask scheduler answers at {self._address}") from error
+        # The client logs a traceback for a lost scheduler, which is told in one line instead.
+        log = logging.getLogger("distributed.client")
+        self._resources.callback(log.setLevel, log.level)
+        log.setLevel(logging.CRITICAL)
         self._resources.enter_context(client)
         self._resources.enter_context(
             dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"})

@@ -30,16 +30,11 @@ class Driver(BatsimScheduler):
     """It never reads a job's profile, where pybatsim leaks the true runtime.
 
     `machine` adds the cabinets that Batsim does not tell. `oracle` is each job's true runtime, in
-    submit order, for a policy that asks for it. `clock` is the site's clock at simulated time 0,
-    for jobs without a `clock` key of their own.
+    submit order, for a policy that asks for it.
     """
 
     def __init__(
-        self,
-        policy: Policy,
-        machine: Machine | None = None,
-        oracle: Sequence[float] | None = None,
-        clock: float = 0.0,
+        self, policy: Policy, machine: Machine | None = None, oracle: Sequence[float] | None = None
     ) -> None:
         super().__init__({})
         if policy.estimate == ORACLE and oracle is None:
@@ -48,12 +43,11 @@ class Driver(BatsimScheduler):
                 "`batwise simulate --engine batsim`"
             )
         self._policy, self._machine, self._oracle = policy, machine, oracle
-        self._clock = clock
         self._arrived: list[BatsimJob] = []
         self._waiting: dict[int, BatsimJob] = {}
         self._running: dict[str, int] = {}
         self._latest_submit = 0.0
-        self._warned = False
+        self._some_ended = self._warned = False
         self._count = 0
 
     def onSimulationBegins(self) -> None:
@@ -72,14 +66,17 @@ class Driver(BatsimScheduler):
 
     def onJobCompletion(self, job: BatsimJob) -> None:
         self._scheduler.finish(self._running.pop(job.id), job.finish_time)
+        self._some_ended = True
         del self.bs.jobs[job.id]  # pybatsim would keep every job for ever
 
     def onRequestedCall(self) -> None:
         pass
 
     def onNoMoreEvents(self) -> None:
-        if not self.bs.running_simulation:
+        # Batsim sends notices too, and an extra decision could start jobs too early.
+        if not (self._arrived or self._some_ended):
             return
+        self._some_ended = False
         # Batsim sends simultaneous submissions in string order, where 10 comes before 9.
         for job in sorted(self._arrived, key=lambda job: (job.submit_time, id_order(job.id))):
             self._submit(job)
@@ -155,7 +152,7 @@ class Driver(BatsimScheduler):
             job.requested_resources,
             float(job.requested_time) if job.requested_time > 0 else _NO_WALLTIME,
             memory=_positive(keys.get("memory"), 0.0),
-            clock=_positive(keys.get("clock"), job.submit_time + self._clock),
+            clock=_positive(keys.get("clock"), job.submit_time),
             **labels,
         )
 

@@ -40,13 +40,13 @@ def run_batsim(
         check_master(platform)
     check_profiles(workload)
     oracle = _true_runtimes(workload) if policy.estimate == ORACLE else None
-    driver = Driver(policy, machine, oracle, (workload.epoch or 0.0) + workload.utc_offset)
+    driver = Driver(policy, machine, oracle)
     program = find_batsim(", or leave out --engine batsim")
     delays = workload.jobs["runtime"].notna()
     if energy and delays.any():
         warn(
             "Batsim counts the hosts of a delay job as idle, so its energy is too low; "
-            "`batwise convert --profile compute` gives jobs that draw power"
+            "`batwise convert --profile` gives jobs that draw power"
         )
     with tempfile.TemporaryDirectory(prefix="batwise-") as scratch:
         folder = Path(scratch)

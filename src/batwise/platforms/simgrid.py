@@ -18,6 +18,7 @@ from batwise.platforms.machine import Machine
 DEFAULT_SPEED = 1e9
 """Of a host, in flop/s."""
 MAX_HOSTS = 1_000_000
+_TOO_MANY = f"a platform may have at most {MAX_HOSTS:,} hosts"
 _MAX_BYTES = 200_000_000
 _MASTER = "master_host"
 """Batsim takes a host of this name as its master even if it has no role."""
@@ -80,6 +81,7 @@ def _properties(machine: Machine, host: int) -> dict[str, str]:
     # Batsim tells a scheduler a host's properties but not its zone.
     properties = {"cabinet": str(machine.cabinets[host])} if machine.cabinets else {}
     if machine.idle_watts and machine.busy_watts:
+        properties.setdefault("cabinet", "0")  # hosts of unlike power need clusters of their own
         properties |= _power(machine.idle_watts[host], machine.busy_watts[host])
     return properties
 
@@ -194,7 +196,7 @@ def read_hosts(path: StrPath) -> list[Host]:
             if hosts.setdefault(host.name, host) is not host:
                 raise ValueError(f"two hosts are named {host.name}")
             if len(hosts) > MAX_HOSTS:
-                raise ValueError(f"a platform may have at most {MAX_HOSTS:,} hosts")
+                raise ValueError(_TOO_MANY)
     except OSError as error:
         raise BatwiseError(f"{path}: {error.strerror}") from error
     except (ParseError, DefusedXmlException, RecursionError, LookupError) as error:
@@ -228,4 +230,7 @@ def _radical(cluster: Element) -> Iterator[int]:
             raise ValueError(
                 f"cluster {cluster.get('id')}: radical must look like 0-31,40, not {radical[:40]!r}"
             )
-        yield from range(int(bounds[1]), int(bounds[2] or bounds[1]) + 1)
+        first, last = int(bounds[1]), int(bounds[2] or bounds[1])
+        if last - first >= MAX_HOSTS:
+            raise ValueError(_TOO_MANY)
+        yield from range(first, last + 1)

@@ -11,7 +11,6 @@ from batwise.schedules.schedule import Schedule
 
 def summarize(schedule: Schedule) -> dict[str, Any]:
     """`mean_locality` is there only if the machine has cabinets, and `joules` only with power."""
-    ran = schedule.jobs["start"].notna().to_numpy()
     numbers = schedule.jobs[["submit", "start", "finish", "procs"]]
     jobs = dataclasses.replace(schedule, jobs=numbers).completed()
     makespan = float(jobs["finish"].max() - jobs["submit"].min())
@@ -30,7 +29,7 @@ def summarize(schedule: Schedule) -> dict[str, Any]:
         "engine_seconds": schedule.engine_seconds,
     }
     if schedule.machine.cabinets:
-        summary["mean_locality"] = float(locality_factor(schedule)[ran].mean())
+        summary["mean_locality"] = float(locality_factor(schedule).mean())
     if schedule.joules is not None:
         summary["joules"] = schedule.joules
     return summary
@@ -41,23 +40,25 @@ def stretch(completed: pd.DataFrame) -> pd.Series:
     return (completed["wait"] + completed["run"]) / completed["run"].where(completed["run"] > 0)
 
 
-def locality_factor(schedule: Schedule) -> pd.Series:
-    """For each job, the cabinets that it used over the fewest that could hold it."""
+def cabinets_used(schedule: Schedule) -> np.ndarray:
+    """For each job, in how many cabinets it had hosts."""
     cabinets = np.array(schedule.machine.cabinets or [0] * schedule.machine.procs)
     row, first, last = schedule.allocations
-    # A block is a stretch of consecutive hosts in one cabinet; a cabinet may have several.
+    # A block is a run of consecutive hosts in one cabinet; a cabinet may have several.
     opens_block = np.diff(cabinets, prepend=-1) != 0
     block = np.cumsum(opens_block) - 1
     spans = block[last] - block[first] + 1
-    touched = np.repeat(block[first] - np.cumsum(spans) + spans, spans) + np.arange(spans.sum())
-    count = cabinets.max() + 1
-    pairs = pd.unique(
-        np.repeat(row.astype(np.int64), spans) * count + cabinets[opens_block][touched]
-    )
-    used = np.bincount(pairs // count, minlength=len(schedule.jobs))
-    largest_first = np.sort(np.bincount(cabinets))[::-1]
-    fewest = np.searchsorted(np.cumsum(largest_first), schedule.jobs["procs"]) + 1
-    return pd.Series(np.where(used > 0, used / fewest, np.nan), index=schedule.jobs.index)
+    blocks = np.repeat(block[first] - np.cumsum(spans) + spans, spans) + np.arange(spans.sum())
+    pairs = pd.unique(np.repeat(row.astype(np.int64), spans) << 32 | cabinets[opens_block][blocks])
+    return np.bincount(pairs >> 32, minlength=len(schedule.jobs))
+
+
+def locality_factor(schedule: Schedule) -> pd.Series:
+    """For each job, the cabinets that it used over the fewest that could hold it."""
+    sizes = np.bincount(schedule.machine.cabinets or [0] * schedule.machine.procs)
+    fewest = np.searchsorted(np.sort(sizes)[::-1].cumsum(), schedule.jobs["procs"]) + 1
+    used = pd.Series(cabinets_used(schedule), index=schedule.jobs.index)
+    return used.where(used > 0) / fewest
 
 
 def with_energy(schedule: Schedule) -> Schedule:

@@ -1,0 +1,194 @@
+"""Faure, Poquet and Richard's experiment: does it matter where an MPI job is placed?"""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from batwise import bundled, progress
+from batwise.batsim.process import find_batsim
+from batwise.campaigns.workers import Failure, Workers
+from batwise.errors import BatwiseError
+from batwise.outputs import StrPath
+from batwise.platforms.simgrid import check_master, read_platform
+from batwise.reports.page import Section, check_figure_format, write_report
+from batwise.reports.runs import write_run
+from batwise.reports.wording import count, number
+from batwise.schedules.metrics import summarize
+from batwise.schedules.schedule import Schedule
+from batwise.simulation import simulate
+from batwise.studies import placement_figures
+from batwise.workloads.mpi import write_mpi_workload
+
+PLACEMENTS = "any", "contiguous", "cabinet"
+_MOST_SEEDS = 1000
+_HEADINGS = {
+    "makespan": "Makespan (s)",
+    "total_wait": "Total wait (s)",
+    "max_wait": "Worst wait (s)",
+    "mean_runtime": "Mean runtime (s)",
+    "mean_stretch": "Mean stretch",
+    "mean_locality": "Locality factor",
+}
+_JOBS = {
+    "ptask": "synthetic FT-like parallel tasks",
+    "smpi": "synthetic FT-like SMPI traces",
+    "delay": "fixed delays, which no placement can slow",
+}
+
+
+def study_placement(
+    *,
+    profile: str = "ptask",
+    traces: Sequence[StrPath] = (),
+    platform: StrPath | None = None,
+    seeds: int = 1,
+    jobs: int = 512,
+    gap: float = 6.0,
+    cores: int | None = None,
+    folder: StrPath = "batwise-study-placement",
+    figure_format: str = "svg",
+) -> pd.DataFrame:
+    """Fill a platform greedily under each placement, write the report and return its table.
+
+    The workloads have the seeds 0 to `seeds` - 1. The platform is Graphene unless one is given.
+    """
+    check_figure_format(figure_format)
+    if not 1 <= seeds <= _MOST_SEEDS:
+        raise BatwiseError(f"give 1 to {_MOST_SEEDS:,} seeds")
+    options = [("profile", profile), ("seeds", seeds), ("jobs", jobs), ("gap", f"{gap:g}")]
+    options += [("platform", platform)] * (platform is not None) + [("trace", t) for t in traces]
+    find_batsim(f", or run the same study in Docker, from a checkout:\n  {_in_docker(options)}")
+    platform = Path(platform or bundled.PLATFORMS / "graphene.xml").absolute()
+    check_master(platform)
+    if not read_platform(platform).cabinets:
+        raise BatwiseError(f"{platform}: the study needs a platform with two cabinets or more")
+    workloads = [Path(folder, f"seed{seed}.json").absolute() for seed in range(seeds)]
+    for seed, path in enumerate(workloads):
+        write_mpi_workload(path, profile=profile, traces=traces, jobs=jobs, gap=gap, seed=seed)
+    runs = _run_all(workloads, platform, cores)
+    for (seed, placement), schedule in runs.items():
+        write_run(Path(folder, f"seed{seed}-{placement}"), schedule, [workloads[seed], platform])
+    table = pd.DataFrame([_row(*case, schedule) for case, schedule in runs.items()])
+    setting = (
+        f"Batsim ran {count(seeds, 'workload')} of {count(jobs, 'job')} on {platform.name}, with "
+        f"greedy filling. The jobs are {'the given SMPI traces' if traces else _JOBS[profile]}."
+    )
+    write_report(
+        folder,
+        title="Placement of MPI jobs",
+        answer=f"{_answer(table)}\n\n{setting}",
+        sections=_sections(table, {placement: runs[0, placement] for placement in PLACEMENTS}),
+        inputs=[platform, *workloads, *traces],
+        figure_format=figure_format,
+    )
+    return table
+
+
+def means(table: pd.DataFrame) -> pd.DataFrame:
+    """Each placement's metrics over the seeds, under their headings."""
+    mean = table.groupby("placement", sort=False)[list(_HEADINGS)].mean()
+    return mean.rename(columns=_HEADINGS).reset_index(names="Placement")
+
+
+def _in_docker(options: list[tuple[str, Any]]) -> str:
+    words = [word for name, value in options for word in (f"--{name}", str(value))]
+    return (
+        "docker compose -f docker/compose.yaml run --rm study batwise study placement "
+        f"{shlex.join(words)} -o docker/results/placement"
+    )
+
+
+def _run_all(
+    workloads: list[Path], platform: Path, cores: int | None
+) -> dict[tuple[int, str], Schedule]:
+    cases = [(seed, placement) for seed in range(len(workloads)) for placement in PLACEMENTS]
+    tasks = [(workloads[seed], placement) for seed, placement in cases]
+    schedules = {}
+    progress.note(f"Running {len(cases)} simulations under Batsim.")
+    with Workers(platform, cores=cores) as workers, progress.bar("Batsim", len(cases)) as advance:
+        for position, result in workers.each(_run, tasks):
+            if isinstance(result, Failure):
+                raise BatwiseError(result.cause)
+            schedules[position] = result
+            advance(1)
+    return {case: schedules[position] for position, case in enumerate(cases)}
+
+
+def _run(platform: Path, task: tuple[Path, str]) -> Schedule:
+    workload, placement = task
+    return simulate(
+        workload, "fcfs", backfill="greedy", placement=placement, platform=platform, engine="batsim"
+    )
+
+
+def _row(seed: int, placement: str, schedule: Schedule) -> dict[str, Any]:
+    jobs = schedule.completed()
+    return {
+        "seed": seed,
+        "placement": placement,
+        **summarize(schedule),
+        "total_wait": float(jobs["wait"].sum()),
+        "mean_runtime": float(jobs["run"].mean()),
+        "killed": int(jobs["killed"].sum()),
+    }
+
+
+def _answer(table: pd.DataFrame) -> str:
+    by_seed = table.pivot(index="seed", columns="placement")
+    makespan, wait = by_seed["makespan"], by_seed["total_wait"]
+    wins = (makespan["contiguous"] < makespan["any"]) & (wait["contiguous"] < wait["any"])
+    spans, waits = (
+        ", ".join(f"{number(column[name].mean())} s with {name}" for name in PLACEMENTS)
+        for column in (makespan, wait)
+    )
+    answer = (
+        f"The mean makespan is {spans}. The total wait is {waits}. The paper finds that contiguity "
+        f"beats no constraint on both; here it does in {wins.sum()} of {count(len(wins), 'seed')}."
+    )
+    if lost := table["killed"].sum() + table["rejected"].sum():
+        answer += f" Over all runs, {count(lost, 'job')} reached the walltime or did not fit."
+    return answer
+
+
+def _sections(table: pd.DataFrame, first: dict[str, Schedule]) -> list[Section]:
+    jobs = placement_figures.job_table(first)
+    metrics = list(placement_figures.METRICS)
+    by_size = jobs.groupby(["procs", "placement"], sort=True)[metrics].mean().reset_index()
+    headings = {"procs": "Hosts", "placement": "Placement", **placement_figures.METRICS}
+    each_seed = table[["seed", "placement", *_HEADINGS]]
+    return [
+        Section(
+            "means",
+            "Means over the seeds",
+            "any takes the lowest free hosts. contiguous waits for consecutive ones. cabinet takes "
+            "the fewest cabinets, then the quietest uplinks. A job's stretch is its wait plus its "
+            "runtime, over its runtime. Its locality factor is the cabinets that it used over the "
+            "fewest that could hold it.",
+            table=means(table),
+        ),
+        Section(
+            "schedules",
+            "Schedules and cumulative wait",
+            "The first seed. Lines part the cabinets. Jobs in several cabinets share uplinks, and "
+            "so slow each other down.",
+            placement_figures.schedules(first, jobs),
+        ),
+        Section(
+            "histograms",
+            "By job size",
+            "The first seed. The table has the means.",
+            placement_figures.histograms(jobs),
+            by_size,
+            by_size.rename(columns=headings),
+        ),
+        Section(
+            "seeds",
+            "Each seed",
+            "Beside this page are each seed's workload and each run's out_jobs.csv.",
+            table=table,
+            shown=each_seed.rename(columns={"seed": "Seed", **headings, **_HEADINGS}),
+        ),
+    ]

@@ -1,0 +1,26 @@
+import pandas as pd
+import pytest
+
+from batwise.errors import BatwiseError
+from batwise.studies.placement import study_placement
+
+
+def test_scattered_jobs_run_longer(batsim, tmp_path):
+    table = study_placement(jobs=30, gap=2, cores=1, folder=tmp_path).set_index("placement")
+    assert table["jobs"].tolist() == [30, 30, 30]
+    for metric in "mean_runtime", "mean_locality":
+        assert table[metric].idxmax() == "any"
+    assert len(pd.read_csv(tmp_path / "seed0-cabinet" / "out_jobs.csv")) == 30
+    assert "synthetic" in (tmp_path / "report.html").read_text()
+    assert {file.name for file in tmp_path.glob("*.svg")} == {"schedules.svg", "histograms.svg"}
+
+
+def test_without_batsim_it_gives_the_compose_command(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(BatwiseError, match="batsim is not on PATH") as raised:
+        study_placement(profile="smpi", seeds=5, folder=tmp_path)
+    assert str(raised.value).splitlines()[-1].strip() == (
+        "docker compose -f docker/compose.yaml run --rm study batwise study placement "
+        "--profile smpi --seeds 5 --jobs 512 --gap 6 -o docker/results/placement"
+    )
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,23 @@
+"""What the tests under Batsim compare with: the embedded engine's schedule."""
+
+from pathlib import Path
+
+from made import starts
+
+from batwise.checking import hosts_of
+from batwise.simulation import simulate
+
+ROOT = Path(__file__).parents[2]
+SAMPLE = ROOT / "workloads" / "sample-small.json"
+
+
+def decided(schedule):
+    return list(zip(starts(schedule), hosts_of(schedule), schedule.jobs["killed"], strict=True))
+
+
+def assert_both_drivers_agree(log, policy, **options):
+    embedded = simulate(log, policy, **options)
+    under_batsim = simulate(log, policy, engine="batsim", **options)
+    assert decided(under_batsim) == decided(embedded)
+    assert under_batsim.jobs["id"].tolist() == embedded.jobs["id"].tolist()
+    assert under_batsim.policy == embedded.policy

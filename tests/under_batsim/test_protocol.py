@@ -1,0 +1,211 @@
+"""The scheduler against the stand-in, and the stand-in against recordings of Batsim."""
+
+import json
+import runpy
+import socket
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+import zmq
+from made import starts
+from procset import ProcSet
+from under_batsim.agreement import ROOT, SAMPLE
+from under_batsim.peer import Peer, flat
+
+from batwise.batsim.driver import Driver
+from batwise.batsim.session import serve
+from batwise.checking import hosts_of
+from batwise.errors import BatwiseError, BatwiseWarning
+from batwise.platforms.machine import Machine
+from batwise.policies.presets import PRESETS, resolve_policy
+from batwise.scheduler import Scheduler
+from batwise.simulation import simulate
+
+
+def transcript(data, name):
+    lines = (data / "batsim" / "transcripts" / name / "messages.jsonl").read_text().splitlines()
+    messages = [json.loads(line)["message"] for line in lines]
+    return list(zip(messages[::2], messages[1::2], strict=True))
+
+
+def delays(*jobs):
+    """Each job is an id, a submit time, hosts and a delay."""
+    return {
+        "jobs": [
+            {"id": name, "subtime": submit, "res": procs, "walltime": 100, "profile": f"d{delay}"}
+            for name, submit, procs, delay in jobs
+        ],
+        "profiles": {f"d{delay}": {"type": "delay", "delay": delay} for *_, delay in jobs},
+    }
+
+
+@contextmanager
+def serving(endpoint, policy="fcfs", machine=None, **choices):
+    with ThreadPoolExecutor() as threads:
+        driver = Driver(resolve_policy(policy, **choices), machine)
+        yield threads.submit(serve, driver, endpoint, 20)
+
+
+def test_the_stand_in_says_what_batsim_said(data):
+    recorded = transcript(data, "delay60")
+    workload = json.loads((data / "batsim/transcripts/delay60/workload.json").read_text())
+
+    def arranged(message):
+        # Batsim's order of simultaneous events is SimGrid's, but for submissions among themselves.
+        def place(event):
+            return event["type"], event["type"] == "JOB_COMPLETED" and event["data"]["job_id"]
+
+        return message["now"], sorted(message["events"], key=place)
+
+    def exchange(message):
+        said, reply = recorded.pop(0)
+        assert arranged(message) == arranged(said)
+        return reply
+
+    Peer(workload, flat(16)).run(exchange)
+    assert not recorded
+
+
+def test_the_scheduler_answers_a_recorded_first_exchange(data, endpoint):
+    (begins, _), (submitted, recorded_reply), *_ = transcript(data, "delay60")
+    with serving(endpoint) as served:
+        with zmq.Context() as context, context.socket(zmq.REQ) as batsim:
+            batsim.connect(endpoint)
+            batsim.send_json(begins)
+            assert batsim.recv_json() == {"now": 0, "events": []}
+            batsim.send_json(submitted)
+            assert batsim.recv_json() == recorded_reply
+        with pytest.raises(BatwiseError, match="Batsim went away at simulated time 0 s"):
+            served.result()
+
+
+def test_ties_go_by_number_and_jobs_that_cannot_run_are_rejected(endpoint):
+    workload = delays((10, 0, 3, 5), (9, 0, 2, 7), (11, 0, 5, 1), (12, 0, 0, 1), (13, 7, 1, 1))
+    with serving(endpoint) as served:
+        outcomes = Peer(workload, flat(4)).over_socket(endpoint)
+    assert {name: outcome[1:] for name, outcome in outcomes.items()} == {
+        "9": (0, 7, "0-1"),
+        "10": (7, 12, "0-2"),
+        "11": ("", "", ""),
+        "12": ("", "", ""),
+        "13": (7, 8, "3"),
+    }
+    assert served.result() == {"jobs": 3, "rejected": 2}
+
+
+def test_a_notice_from_batsim_is_no_reason_to_decide_again(endpoint, monkeypatch):
+    instants, decide = [], Scheduler.decide
+    monkeypatch.setattr(
+        Scheduler, "decide", lambda *call: instants.append(call[1]) or decide(*call)
+    )
+    with serving(endpoint):
+        Peer(delays((1, 3, 1, 5)), flat(1)).over_socket(endpoint)
+    assert [now for now in instants if now] == [3, 8]
+
+
+def test_cabinets_come_from_the_hosts_properties(endpoint):
+    machine = {f"node{host}": {"cabinet": "left" if host < 3 else "right"} for host in range(5)}
+    with serving(endpoint, placement="cabinet"):
+        assert Peer(delays((1, 0, 2, 5)), machine).over_socket(endpoint)["1"][3] == "3-4"
+
+
+def test_a_job_without_a_walltime_runs_with_a_warning(endpoint):
+    workload = delays((1, 0, 1, 500))
+    del workload["jobs"][0]["walltime"]
+    with pytest.warns(BatwiseWarning, match="w0!1 has no walltime"), serving(endpoint):
+        assert Peer(workload, flat(1)).over_socket(endpoint)["1"][2] == 500
+
+
+def test_a_slow_batsim_is_not_taken_for_dead(endpoint):
+    with serving(endpoint) as served:
+        Peer(delays((1, 0, 1, 5)), flat(1)).over_socket(endpoint, lambda _: time.sleep(0.3))
+    assert served.result()["jobs"] == 1
+
+
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        (b"\x80\x01flatbuffers", "not one of Batsim 4's"),
+        (b'{"now": 0, "events": []}', "does not begin a simulation"),
+        (json.dumps({"now": 0, "events": [{"type": "BatsimHelloEvent"}]}).encode(), "BatsimHello"),
+    ],
+)
+def test_another_protocol_is_named(endpoint, message, cause):
+    with serving(endpoint) as served, zmq.Context() as context, context.socket(zmq.REQ) as other:
+        other.connect(endpoint)
+        other.send(message)
+        with pytest.raises(BatwiseError, match=cause):
+            served.result()
+
+
+def test_a_platform_of_another_size_is_refused(endpoint):
+    begins = {"type": "SIMULATION_BEGINS", "data": Peer(delays((1, 0, 1, 5)), flat(4)).beginning()}
+    with (
+        serving(endpoint, machine=Machine(8)) as served,
+        zmq.Context() as context,
+        context.socket(zmq.REQ) as batsim,
+    ):
+        batsim.connect(endpoint)
+        batsim.send_json({"now": 0, "events": [begins]})
+        with pytest.raises(BatwiseError, match=r"Batsim has 4 compute hosts, but .* 8"):
+            served.result()
+
+
+def test_a_taken_or_wrong_endpoint_is_named(tmp_path, endpoint):
+    def refusal(where, timeout=20):
+        with pytest.raises(BatwiseError) as raised:
+            serve(Driver(resolve_policy("fcfs")), where, timeout)
+        return str(raised.value)
+
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "Address already in use" in refusal(f"tcp://127.0.0.1:{taken.getsockname()[1]}")
+    assert "an endpoint looks like" in refusal("28000")
+    assert "no Batsim spoke" in refusal(endpoint, timeout=0)
+    with socket.create_server(endpoint[6:] + "2", family=socket.AF_UNIX):
+        assert "Address already in use" in refusal(endpoint + "2")
+    (tmp_path / "notes").write_text("mine")
+    assert "a file of that name exists" in refusal(f"ipc://{tmp_path}/notes")
+    assert (tmp_path / "notes").read_text() == "mine"
+
+
+def test_a_scheduler_on_its_own_has_no_oracle():
+    with pytest.raises(BatwiseError, match="not told true runtimes"):
+        Driver(resolve_policy("spt", estimate="oracle"))
+
+
+def test_each_preset_has_a_file_with_the_class_that_the_launcher_looks_for():
+    classes = [
+        runpy.run_path(file)[file.stem[0].upper() + file.stem[1:]]
+        for file in (ROOT / "schedulers").glob("*.py")
+    ]
+    assert {each.policy for each in classes} >= set(PRESETS)
+
+
+STOCK = ["-m", "batsim.cmds.launcher", "-v", "warning", "-o", '{"backfill": "greedy"}']
+
+
+@pytest.mark.parametrize(
+    ("policy", "command"),
+    [
+        ("sjf", ["-m", "batwise", "scheduler", "--policy=sjf", "--backfill=greedy", "--socket"]),
+        ("kbj", [*STOCK, "schedulers/kbj.py", "-s"]),
+        ("easy++", [*STOCK, "schedulers/easyPlusPlus.py", "--protect", "-s"]),
+    ],
+)
+def test_launchers_decide_as_the_engine_does(spawn, endpoint, policy, command):
+    expected = simulate(SAMPLE, policy, backfill="greedy")
+    scheduler = spawn(sys.executable, *command, endpoint, cwd=ROOT)
+    outcomes = Peer(json.loads(SAMPLE.read_text()), flat(32)).over_socket(endpoint)
+    assert scheduler.wait(60) == 0, scheduler.stderr.read()
+    ordered = [outcomes[str(name)] for name in expected.jobs["id"]]
+    assert [start for _, start, _, _ in ordered] == starts(expected)
+    assert [list(ProcSet.from_str(ids)) for *_, ids in ordered] == hosts_of(expected)
+
+
+def test_the_stock_launcher_names_a_wrong_option(spawn, endpoint):
+    command = [*STOCK[:-1], '{"backfil": "none"}', "schedulers/fcfs.py", "-s", endpoint]
+    _, said = spawn(sys.executable, *command, cwd=ROOT).communicate(timeout=60)
+    assert said.startswith("error: the options are policy, platform, backfill")

@@ -1,0 +1,93 @@
+"""Against the real program. BATWISE_TEST_MATRIX=1 adds every policy with every backfill mode."""
+
+import json
+import os
+from dataclasses import replace
+
+import pytest
+from under_batsim.agreement import ROOT, SAMPLE, assert_both_drivers_agree
+
+from batwise.checking import crowded_log
+from batwise.errors import BatwiseError
+from batwise.platforms.design import make_platform
+from batwise.policies.presets import PRESETS
+from batwise.simulation import simulate
+from batwise.workloads.batsim_json import with_compute_profiles
+from batwise.workloads.mpi import write_mpi_workload
+from batwise.workloads.read import read_log
+
+pytestmark = pytest.mark.usefixtures("batsim")
+GRAPHENE = ROOT / "platforms" / "graphene.xml"
+BACKFILLS = ["none", "easy", "conservative", "greedy"]
+PLACEMENTS = ["any", "contiguous", "cabinet"]
+on_request = pytest.mark.skipif(
+    not os.environ.get("BATWISE_TEST_MATRIX"), reason="BATWISE_TEST_MATRIX is not set"
+)
+
+
+@pytest.mark.parametrize("policy", ["sjf", "easy++", "kbj"])
+def test_same_schedule_on_the_sample(policy):
+    assert_both_drivers_agree(SAMPLE, policy)
+
+
+@pytest.mark.parametrize(
+    ("placement", "backfill"),
+    [("any", "easy"), ("contiguous", "conservative"), ("cabinet", "greedy")],
+)
+def test_same_schedule_under_each_placement(tmp_path, placement, backfill):
+    platform = tmp_path / "platform.xml"
+    make_platform(platform, cabinets=[3, 5, 2, 2], bandwidth=1e6, latency=0.01)
+    options = {"placement": placement, "backfill": backfill, "platform": platform}
+    assert_both_drivers_agree(crowded_log(3), "fcfs", **options)
+
+
+@on_request
+@pytest.mark.parametrize("backfill", BACKFILLS)
+@pytest.mark.parametrize("policy", PRESETS)
+@pytest.mark.parametrize("run", ["ties-1200", "sdsc-sp2-5000"])
+def test_matrix_of_policies(data, run, policy, backfill):
+    assert_both_drivers_agree(data / f"batsim/runs/{run}/workload.json", policy, backfill=backfill)
+
+
+@on_request
+@pytest.mark.parametrize("backfill", BACKFILLS)
+@pytest.mark.parametrize("placement", PLACEMENTS)
+@pytest.mark.parametrize(
+    ("run", "cabinets"), [("ties-1200", [10, 6, 9, 7]), ("sdsc-sp2-5000", [39, 35, 30, 24])]
+)
+def test_matrix_of_placements(data, tmp_path, run, cabinets, placement, backfill):
+    make_platform(tmp_path / "platform.xml", cabinets=cabinets)
+    options = {"placement": placement, "backfill": backfill, "platform": tmp_path / "platform.xml"}
+    assert_both_drivers_agree(data / f"batsim/runs/{run}/workload.json", "saf", **options)
+
+
+@pytest.mark.parametrize("profile", ["ptask", "smpi", "delay"])
+def test_ft_alone_in_a_cabinet_takes_its_measured_time(tmp_path, profile):
+    write_mpi_workload(tmp_path / "ft.json", profile=profile, jobs=30)
+    log = read_log(tmp_path / "ft.json")
+    jobs = log.jobs.sort_values("procs").drop_duplicates("procs", ignore_index=True)
+    log = replace(log, jobs=jobs.assign(submit=[0.0, 100.0, 200.0]))
+    ran = simulate(log, platform=GRAPHENE, engine="batsim").completed()
+    assert ran["procs"].tolist() == [8, 16, 32]
+    assert ran["run"].tolist() == pytest.approx([80.71, 42.00, 22.67], rel=0.001)
+
+
+def test_batsims_energy_equals_the_embedded_engines(tmp_path):
+    platform = tmp_path / "platform.xml"
+    make_platform(platform, cabinets=[6, 6], idle_watts=95, busy_watts=190)
+    log = crowded_log(2)
+    embedded = simulate(log, backfill="none", platform=platform)
+    computing = with_compute_profiles(log, 1e9)
+    real = simulate(computing, backfill="none", platform=platform, engine="batsim")
+    assert real.joules == pytest.approx(embedded.joules, rel=1e-6)
+    expected = embedded.jobs["energy"].tolist()
+    assert real.jobs["energy"].tolist() == pytest.approx(expected, rel=1e-6, nan_ok=True)
+
+
+def test_what_batsim_refuses_is_told_in_its_words(tmp_path):
+    job = {"id": 1, "subtime": 0, "res": 2, "walltime": 10, "profile": "p"}
+    profiles = {"p": {"type": "parallel_homogeneous", "cpu": 1}}
+    path = tmp_path / "workload.json"
+    path.write_text(json.dumps({"nb_res": 4, "jobs": [job], "profiles": profiles}))
+    with pytest.raises(BatwiseError, match="profile 'p' has no 'com' field"):
+        simulate(path, engine="batsim")

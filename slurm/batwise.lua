@@ -8,9 +8,10 @@ local LONGEST_DEADLINE = 10
 local LONGEST_LINE = 400
 local LONGEST_FIELD = 256
 
--- "submit" for predict-time, "only" for predict-time=only, else nil. Other words may surround it.
-function batwise.mode_of_comment(comment)
-  local mode
+-- "submit" for predict-time, "only" for predict-time=only, else nil. Other words may surround the
+-- mark in a comment. `option` is the value of the SPANK shim's --predict-time, nil without it.
+function batwise.mode(comment, option)
+  local mode = option and "submit"
   for word in tostring(comment or ""):gmatch("[^%s,;]+") do
     if word == "predict-time=only" then
       return "only"
@@ -18,12 +19,7 @@ function batwise.mode_of_comment(comment)
       mode = "submit"
     end
   end
-  return mode
-end
-
--- The same, for the value of the SPANK shim's --predict-time, which is nil without the option.
-function batwise.mode_of_option(value)
-  return value and (value == "only" and "only" or "submit")
+  return option == "only" and "only" or mode
 end
 
 -- A job's processors, from numbers that are nil where the user gave none.

@@ -53,12 +53,10 @@ end
 
 local function mode_of(options)
   local shim = (options["spank"] or {})["batwise"] or {}
-  local by_option = batwise.mode_of_option(shim["predict-time"])
-  local by_comment = batwise.mode_of_comment(options["comment"])
-  return by_comment == "only" and by_comment or by_option or by_comment
+  return batwise.mode(options["comment"], shim["predict-time"])
 end
 
--- Returns whether the server answered.
+-- Returns whether there was a prediction.
 local function predict(options)
   local line, answered = batwise.ask("cli_filter", job_of(options))
   io.stderr:write(line, "\n")

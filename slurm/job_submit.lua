@@ -41,9 +41,11 @@ local function job_of(description)
 end
 
 local function mode_of(description)
-  local shim = (description.spank_job_env or {})["_SLURM_SPANK_OPTION_batwise_predict_time"]
-  local by_comment = batwise.mode_of_comment(description.comment)
-  return by_comment == "only" and by_comment or batwise.mode_of_option(shim) or by_comment
+  local option
+  for _, entry in pairs(description.spank_job_env or {}) do
+    option = option or entry:match("^_SLURM_SPANK_OPTION_batwise_predict_time=(.*)")
+  end
+  return batwise.mode(description.comment, option)
 end
 
 local function predict(description)

@@ -12,7 +12,8 @@ SPANK_PLUGIN(batwise, 1);
 static int check_value(int id, const char *value, int remote)
 {
 	(void) id;
-	if (remote || !value || !*value || !strcmp(value, "only"))
+	/* An srun inside the job inherits the option, and Slurm then spells no value "(null)". */
+	if (remote || !value || !*value || !strcmp(value, "(null)") || !strcmp(value, "only"))
 		return ESPANK_SUCCESS;
 	slurm_error("--predict-time takes no value but \"only\"");
 	return -1;

@@ -71,7 +71,7 @@ class LiveService(Service):
         settings.state.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._store = Store(settings.state / "history.sqlite")
         self._model_file = settings.state / "model.json"
-        self._poller, self._trainer = Worker(niceness=5), Worker(niceness=15)
+        self._poller, self._trainer = Worker(niceness=0), Worker(niceness=5)
         self._stopping = threading.Event()
         self._history = 0
         self._next_training = 0.0
@@ -139,30 +139,31 @@ class LiveService(Service):
             self._failures.discard(chore)
             self.metrics.chores.labels(chore, "done").inc()
 
-    def _keep_polling(self) -> None:
+    def poll(self) -> None:
         arguments = (self._store, self._settings.days, self._settings.queue)
+        with self._attempt("poll"):
+            cluster, history = self._poller.call(chores.poll, *arguments, timeout=_LONGEST_CHORE)
+            if self.cluster is None:
+                cluster.warm_up()
+                _log.info("read Slurm: %d started jobs in the history", history)
+            self.cluster, self._history = cluster, history
+            self.metrics.observe(cluster.snapshot, history)
+
+    def retrain(self) -> None:
+        arguments = (self._store, self._settings.recipe, self._settings.queue, self._model_file)
+        with self.metrics.training.track_inprogress(), self._attempt("training"):
+            self._trainer.call(chores.train, *arguments, timeout=_LONGEST_CHORE)
+            self._adopt(WaitModel.load(self._model_file))
+            _log.info("trained a new model")
+        self._trainer.stop()  # its memory is not needed for hours
+
+    def _keep_polling(self) -> None:
         while not self._stopping.is_set():
-            with self._attempt("poll"):
-                cluster, history = self._poller.call(
-                    chores.poll, *arguments, timeout=_LONGEST_CHORE
-                )
-                if self.cluster is None:
-                    cluster.warm_up()
-                    _log.info("read Slurm: %d started jobs in the history", history)
-                self.cluster, self._history = cluster, history
-                self.metrics.observe(cluster.snapshot, history)
+            self.poll()
             self._stopping.wait(self._settings.poll)
 
     def _keep_training(self) -> None:
-        arguments = (self._store, self._settings.recipe, self._settings.queue, self._model_file)
         while not self._stopping.wait(0.25):
-            if self._history < FEWEST_JOBS or time.time() < self._next_training:
-                continue
-            self._next_training = time.time() + min(_RETRY, self._settings.retrain)
-            self.metrics.training.set(1)
-            with self._attempt("training"):
-                self._trainer.call(chores.train, *arguments, timeout=_LONGEST_CHORE)
-                self._adopt(WaitModel.load(self._model_file))
-                _log.info("trained a new model")
-            self.metrics.training.set(0)
-            self._trainer.stop()  # its memory is not needed for hours
+            if self._history >= FEWEST_JOBS and time.time() >= self._next_training:
+                self._next_training = time.time() + min(_RETRY, self._settings.retrain)
+                self.retrain()

@@ -62,6 +62,7 @@ def backtest(timeline: Timeline, recipes: Sequence[Recipe], fits: int) -> dict[s
     """For each model, the scored jobs by row: `submit`, `wait`, `low`, `median` and `high`."""
     jobs = timeline.jobs
     first = len(jobs) * _TRAINING_PERCENT // 100
+    training_rows(timeline, jobs["submit"].iloc[first])  # a short log is told so before all else
     scored = first + thinned(len(jobs) - first, _MOST_SCORED)
     if not 1 <= fits <= len(scored):
         raise BatwiseError(f"--fits must be from 1 to the {len(scored)} jobs that are scored")
@@ -75,11 +76,10 @@ def backtest(timeline: Timeline, recipes: Sequence[Recipe], fits: int) -> dict[s
         matrix = features_of(timeline, needed)
         advance(1)
         for recipe in recipes:
-            answers = []
+            answers, model = [], None
             for training, part in zip(trainings, parts, strict=True):
-                model = WaitModel.fit(
-                    recipe, timeline, training, matrix[needed.searchsorted(training)]
-                )
+                known = matrix[needed.searchsorted(training)]
+                model = WaitModel.fit(recipe, timeline, training, known, model)
                 answers.append(model.predict(matrix[needed.searchsorted(part)]))
                 advance(1)
             low, median, high = np.concatenate(answers).T

@@ -121,7 +121,12 @@ class CatBoost(Boosted):
     _settings = {"learning_rate": 0.08, "depth": 6, "l2_leaf_reg": 3.0}  # noqa: RUF012
 
     def _train(self, rows: np.ndarray, waits: np.ndarray, settings: dict[str, Any]) -> Any:
-        fixed = {"loss_function": "MAE", "iterations": 400, "border_count": 63}
+        fixed = {
+            "loss_function": "MAE",
+            "iterations": 400,
+            "border_count": 63,
+            "bootstrap_type": "No",
+        }
         quiet = {"verbose": False, "allow_writing_files": False, "allow_const_label": True}
         return self._library.CatBoostRegressor(**fixed, **quiet, **settings).fit(rows, waits)
 

@@ -32,10 +32,12 @@ class Cluster:
     @classmethod
     def of_log(cls, timeline: Timeline, procs: int | None, at: float | None = None) -> Self:
         """A log's cluster at a time, else at its last submission. Its busiest queue is default."""
-        queues = timeline.jobs["queue"].value_counts().index
+        jobs = timeline.jobs
+        now = jobs["submit"].iloc[-1] if at is None else at
+        queues = jobs["queue"][jobs["submit"] <= now].value_counts().index
         size = max(procs or 0, timeline.most_procs())
         partitions = {name: Partition(size, None, None, name == queues[0]) for name in queues}
-        return cls.of(timeline, timeline.jobs["submit"].iloc[-1] if at is None else at, partitions)
+        return cls.of(timeline, now, partitions)
 
     def warm_up(self) -> None:
         """Load the compiled code now, or the first answer would wait for it."""

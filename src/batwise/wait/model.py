@@ -30,8 +30,8 @@ ESTIMATORS: dict[str, type[Estimator]] = {
 }
 FEWEST_JOBS = 100
 _MOST_JOBS = 48_000
-_HELD_COVERAGE = 0.84
-"""Gives 80% on jobs to come, which are harder to predict than stretches held back from the past."""
+_COVERAGE = 0.82
+"""A little over 80%, since the longest of the latest waits are not over yet and go unseen."""
 _AT_ONCE = to_log_minutes(3)
 """An interval that begins within this many seconds begins at 0, where many waits are."""
 _BATCH = 256
@@ -86,7 +86,8 @@ def training_rows(timeline: Timeline, now: float = np.inf) -> np.ndarray:
 class WaitModel:
     recipe: Recipe
     trained_on: dict[str, Any]
-    """The log's `name` and `sha256`, the `queue` if only one, and the `jobs` sampled."""
+    """The log's `name` and `sha256`, the `queue` if only one, how many `jobs` were sampled, and
+    `until` which submit time."""
     _estimator: Estimator
     _stretch: float
     """What the estimator's spreads are multiplied by."""
@@ -98,18 +99,38 @@ class WaitModel:
         return cls.fit(recipe, timeline, rows, features_of(timeline, rows))
 
     @classmethod
-    def fit(cls, recipe: Recipe, timeline: Timeline, rows: np.ndarray, matrix: np.ndarray) -> Self:
-        """Learn from these jobs, whose features are known already."""
+    def fit(
+        cls,
+        recipe: Recipe,
+        timeline: Timeline,
+        rows: np.ndarray,
+        matrix: np.ndarray,
+        earlier: "WaitModel | None" = None,
+    ) -> Self:
+        """Learn from these jobs, whose features are known already.
+
+        A model's errors are larger on the future than on any part of its past, so the interval is
+        calibrated on how an older model did on the jobs after it: `earlier`, or one fitted here.
+        """
         jobs = timeline.jobs.iloc[rows]
         waits = to_log_minutes(jobs["start"] - jobs["submit"])
-        # Whole stretches are held back to calibrate on, since neighbours give each other away.
-        held = np.arange(len(rows)) * 96 // len(rows) % 8 == 6
+        cut = jobs["submit"].searchsorted(earlier.trained_on["until"], "right") if earlier else 0
+        if earlier and len(rows) - cut >= FEWEST_JOBS:
+            older = earlier._estimator
+        else:
+            older, cut = Recipe(recipe.name).estimator(), len(rows) * 4 // 5
+            older.fit(matrix[:cut], waits[:cut])
+        stretch = _stretch(waits[cut:], *_in_batches(older, matrix[cut:]))
         estimator = recipe.estimator()
-        estimator.fit(matrix[~held], waits[~held])
-        median, spread = _in_batches(estimator, matrix[held])
-        stretch = _stretch(waits[held], median, spread)
-        log = {"name": Path(timeline.name).name, "sha256": timeline.sha256}
-        return cls(recipe, {**log, "queue": timeline.queue, "jobs": len(rows)}, estimator, stretch)
+        estimator.fit(matrix, waits)
+        trained_on = {
+            "name": Path(timeline.name).name,
+            "sha256": timeline.sha256,
+            "queue": timeline.queue,
+            "jobs": len(rows),
+            "until": float(jobs["submit"].iloc[-1]),
+        }
+        return cls(recipe, trained_on, estimator, stretch)
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
         """Seconds of wait for each row: the interval's low end, the median and the high end."""
@@ -138,7 +159,7 @@ class WaitModel:
                 raise ValueError("the model's name or its interval is impossible")
             estimator = Recipe(recipe.name).estimator()
             estimator.restore(document["estimator"])
-            keys = ("name", "sha256", "queue", "jobs")
+            keys = ("name", "sha256", "queue", "jobs", "until")
             return cls(
                 recipe, {key: document["trained_on"][key] for key in keys}, estimator, stretch
             )
@@ -154,7 +175,7 @@ def _stretch(waits: np.ndarray, median: np.ndarray, spread: np.ndarray) -> float
     """The smallest factor on the spreads with which enough of these waits are covered."""
     distances = np.stack([median - np.maximum(waits, _AT_ONCE), waits - median])
     needed = (distances / np.maximum(spread, 1e-6)).max(axis=0, initial=0)
-    return float(np.quantile(needed, _HELD_COVERAGE, method="higher"))
+    return float(np.quantile(needed, _COVERAGE, method="higher"))
 
 
 def _in_batches(estimator: Estimator, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -29,8 +29,10 @@ class Question(BaseModel):
 
     @classmethod
     def of(cls, fields: Mapping[str, Any]) -> Self:
+        """A field that is None takes its default."""
+        unset = {key for key in cls.model_fields if fields.get(key) is None}
         try:
-            return cls.model_validate({key: it for key, it in fields.items() if it is not None})
+            return cls.model_validate({key: fields[key] for key in fields if key not in unset})
         except ValidationError as error:
             first = error.errors()[0]
             cause = first["msg"].removeprefix("Value error, ")

@@ -59,11 +59,12 @@ class Timeline:
 
     def most_procs(self) -> int:
         """The most processors in use at once, or asked for by one job."""
-        jobs = self.jobs
-        times = np.concatenate([jobs["start"], jobs["end"].where(jobs["start"].notna())])
-        order = np.argsort(times, kind="stable")[: np.count_nonzero(~np.isnan(times))]
-        in_use = np.concatenate([jobs["procs"], -jobs["procs"]])[order].cumsum()
-        return int(max(in_use.max(initial=1), jobs["procs"].to_numpy().max(initial=1)))
+        ran = self.jobs[self.jobs["start"].notna()]
+        # A job that ends as it starts still holds its processors for a moment.
+        ends = np.maximum(ran["end"], np.nextafter(ran["start"], np.inf))
+        order = np.argsort(np.concatenate([ends, ran["start"]]), kind="stable")
+        in_use = np.concatenate([-ran["procs"], ran["procs"]])[order].cumsum()
+        return int(max(in_use.max(initial=1), self.jobs["procs"].to_numpy().max(initial=1)))
 
     def of_queue(self, queue: str | None) -> Self:
         """Only one queue's jobs, or all for None."""

@@ -1,0 +1,127 @@
+import shutil
+import socket
+import threading
+import time
+
+import httpx
+import pytest
+import uvicorn
+from server.private_slurm import eventually
+
+from batwise.errors import BatwiseError
+from batwise.server.routes import make_app
+from batwise.server.service import Service
+from batwise.wait.cluster import Cluster
+from batwise.wait.model import Recipe, WaitModel
+from batwise.wait.predicting import predict_waits
+from batwise.wait.slurm import Partition
+from batwise.wait.timeline import Timeline
+from batwise.workloads.generate import generate_workload
+
+_TOKEN = "a-token-for-tests"
+
+
+@pytest.fixture(scope="module")
+def url():
+    workload = generate_workload(jobs=200, procs=16, seed=1)
+    workload.jobs[["wait", "user"]] = 720.0, "someone-else"
+    timeline = Timeline.of_workload(workload)
+    partitions = {"debug": Partition(4, 600, 600, False), "batch": Partition(16, None, 1800, True)}
+    cluster = Cluster.of(timeline, time.time(), partitions)
+    app = make_app(Service(cluster, WaitModel.train(Recipe("median"), timeline)), _TOKEN)
+    server = uvicorn.Server(uvicorn.Config(app, log_level="error"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        eventually(lambda: server.started, "uvicorn")
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        server.should_exit = True
+        thread.join()
+
+
+@pytest.fixture(scope="module")
+def client(url):
+    headers = {"Authorization": f"Bearer {_TOKEN}"}
+    with httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=60) as client:
+        yield client
+
+
+def test_an_answer_holds_the_request_and_its_wait_only(client):
+    message = "expected wait about 12 min (80% chance of 12 min to 12 min)"
+    assert client.get("/v1/wait?procs=4&user=someone-else&walltime=").json() == {
+        "procs": 4,
+        "walltime": 1800,
+        "queue": "batch",
+        "median": 720,
+        "low": 720,
+        "high": 720,
+        "model": "median",
+        "message": message,
+    }
+    assert client.get("/v1/wait", headers={"Accept": "text/plain"}).text == f"batwise: {message}\n"
+
+
+def test_of_several_partitions_one_that_can_run_the_job_is_taken(client):
+    assert client.get("/v1/wait?procs=8&queue=debug,batch").json()["queue"] == "batch"
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        *("procs=0", "procs=x", "procs=1.5", "procs=17", f"procs={'9' * 400}", "procs=1&procs=2"),
+        *("walltime=nan", "walltime=inf", "walltime=-5", "walltime=1e300", "walltime=h"),
+        *("memory=nan", "memory=-1", "memory=lots", "queue=gpu", "queue=,", "user=%00"),
+        *("queue=debug&walltime=11m", f"user={'a' * 257}", "cpus=4", "=", "%ff=%ff", "self=1"),
+    ],
+)
+def test_a_malformed_question_is_refused(client, query):
+    response = client.get(f"/v1/wait?{query}")
+    assert (response.status_code, list(response.json())) == (422, ["error"])
+
+
+def test_an_oversized_request_is_refused(client):
+    assert client.get(f"/v1/wait?user={'a' * 5000}").status_code == 414
+    assert client.request("GET", "/v1/wait", content=b"x" * 100_000).status_code == 413
+    assert client.post("/v1/wait", json={"procs": 1}).status_code == 405
+
+
+@pytest.mark.parametrize("header", [b"", b"Bearer wrong", _TOKEN.encode(), b"Bearer \xe9"])
+def test_the_token_guards_answers_and_metrics(client, header):
+    paths = ("/v1/wait", "/metrics", "/health", "/", "/docs")
+    codes = [client.get(path, headers={"Authorization": header}).status_code for path in paths]
+    assert codes == [401, 401, 200, 200, 404]
+
+
+def test_metrics_count_answers_and_name_nobody(client):
+    client.get("/v1/wait?user=someone-else")
+    text = client.get("/metrics").text
+    assert 'batwise_answers_total{status="200"}' in text
+    assert "someone-else" not in text
+
+
+def test_predict_asks_a_server(url, tmp_path):
+    (tmp_path / "token").write_text(f"{_TOKEN}\r\n")
+    answers = predict_waits(server=url, token_file=tmp_path / "token", walltime=["2h", "8h"])
+    assert answers[["walltime", "median"]].to_numpy().tolist() == [[7200, 720], [28800, 720]]
+    with pytest.raises(BatwiseError, match="the token is missing or wrong"):
+        predict_waits(server=url)
+
+
+def test_the_page_asks_for_the_token_and_keeps_text_as_text(url):
+    api = pytest.importorskip("playwright.sync_api")
+    chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
+    with api.sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        page.goto(url)
+
+        def ask(**fields):
+            for label, value in fields.items():
+                page.get_by_label(label).fill(value)
+            position = page.locator("li").count()
+            page.get_by_role("button").click()
+            page.locator("li").nth(position).wait_for()
+            return page.locator("li").first.inner_text()
+
+        assert ask() == "No prediction: the token is missing or wrong"
+        assert ask(Token=_TOKEN, Partition="<b>x") == "No prediction: there is no queue '<b>x'"
+        assert ask(Partition="", Time="2h").endswith("1 processor for 2 h in batch")

@@ -53,7 +53,9 @@ def advance(kernel: Kernel, world: World, instants: int) -> int:
             number = ledger.journal[event]
             if number == world.state.awaited:
                 return DONE
-            heap.push(ends, now + arrivals[number].runtime, number)
+            # To the microsecond, as Batsim tells time, so that 0.1 + 0.2 meets a submit at 0.3.
+            end = np.rint((now + arrivals[number].runtime) * 1e6) / 1e6
+            heap.push(ends, max(now, end), number)
     return PAUSED
 
 

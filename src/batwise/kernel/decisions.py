@@ -22,7 +22,8 @@ def submit(
     if procs > kernel.hosts.state.procs:
         return
     entry = queue.next_entry(kernel.queue, job)
-    entry.job, entry.submit, entry.needs, entry.estimate = job, now, procs, estimate
+    entry.job, entry.submit, entry.needs = job, now, procs
+    entry.estimate = entry.backfill_estimate = estimate
     if kernel.scoring.state.kind == scoring.FIXED:
         scoring.score(kernel.scoring, entry, kernel.ledger.jobs, now)
     queue.add(kernel.queue, entry)
@@ -83,7 +84,7 @@ def _backfill(kernel: Kernel, now: float, blocked: int) -> None:
         if slot == NONE:
             return
         entry = kernel.queue.slots[slot]
-        outlasts = entry.estimate > shadow - now
+        outlasts = entry.backfill_estimate > shadow - now
         spare -= outlasts * entry.needs
         _start(kernel, slot, now, _block_for(hosts, entry.needs, held, held + outlasts * blocked))
 

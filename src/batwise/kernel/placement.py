@@ -16,7 +16,7 @@ PLACEMENTS = {"any": ANY, "contiguous": CONTIGUOUS, "cabinet": CABINET}
 """UNPLACED only counts processors. It gives `any`'s start times, for runs that need no more."""
 
 _GRANT = layout(job="i4", first="i4", stop="i4")
-_STATE = layout(rule="i8", procs="i8", free="i8", grants="i8")
+_STATE = layout(rule="i8", procs="i8", free="i8", grants="i8", limit="i8")
 
 
 class Hosts(NamedTuple):
@@ -31,7 +31,7 @@ class Hosts(NamedTuple):
 def new(capacity: int, grants: int, machine: Machine, rule: int) -> Hosts:
     state, free = record(_STATE), spans.new(machine.procs)
     state["rule"] = ANY if rule == CABINET and not machine.cabinets else rule
-    state["procs"] = state["free"] = machine.procs
+    state["procs"] = state["free"] = state["limit"] = machine.procs
     free.state["size"], free.items[0] = 1, (0, machine.procs)
     return Hosts(state, free, np.zeros(grants, _GRANT), np.zeros(capacity, np.int64))
 
@@ -45,7 +45,9 @@ def can_record(hosts: Hosts) -> bool:
 @inlined
 def room(hosts: Hosts) -> int:
     """The largest job that could start now."""
-    return spans.longest(hosts.free, 0, 0) if hosts.state.rule == CONTIGUOUS else hosts.state.free
+    if hosts.state.rule == CONTIGUOUS:
+        return spans.longest(hosts.free, 0, 0)
+    return min(hosts.state.free, hosts.state.limit)
 
 
 @inlined
@@ -77,7 +79,7 @@ def release(hosts: Hosts, racks: Cabinets, job: int, procs: int) -> None:
         procs -= grant.stop - grant.first
         position += 1
     if hosts.state.rule == CABINET:
-        _settle(hosts.grants[hosts.first_grant[job] : position], racks, -1)
+        _settle(hosts, hosts.grants[hosts.first_grant[job] : position], racks, -1)
 
 
 @inlined
@@ -104,12 +106,13 @@ def _allocate_in_cabinets(hosts: Hosts, racks: Cabinets, job: int, procs: int) -
     granted = hosts.grants[hosts.first_grant[job] : hosts.state.grants]
     for position in range(len(granted)):
         spans.take(hosts.free, granted[position].first, granted[position].stop)
-    _settle(granted, racks, 1)
+    _settle(hosts, granted, racks, 1)
 
 
 @inner
-def _settle(granted: np.ndarray, racks: Cabinets, sign: int) -> None:
+def _settle(hosts: Hosts, granted: np.ndarray, racks: Cabinets, sign: int) -> None:
     for position in range(len(granted)):
         for host in range(granted[position].first, granted[position].stop):
             racks.items[racks.of_host[host]].share += 1
     cabinets.settle(racks, sign)
+    hosts.state.limit = cabinets.room(racks)

@@ -19,6 +19,7 @@ _ENTRY = layout(
     priority="f8",
     backfill_priority="f8",
     estimate="f8",
+    backfill_estimate="f8",  # what must end by the shadow time; a learned order may set its own
     submit="f8",
     needs="i4",  # the processors that must be free for it to start; 0 in a vacated slot
     job="i4",
@@ -54,7 +55,11 @@ def add(queue: Queue, entry: Any) -> None:
         heap.push(queue.by_priority, entry.priority, entry.job)
         if queue.state.backfilled:
             size_index.add(
-                queue.by_size, entry.job, entry.needs, entry.backfill_priority, entry.estimate
+                queue.by_size,
+                entry.job,
+                entry.needs,
+                entry.backfill_priority,
+                entry.backfill_estimate,
             )
 
 
@@ -101,7 +106,9 @@ def first_fitting(queue: Queue, room: int, spare: int, window: float) -> int:
     best, priority = NONE, np.inf
     for slot in range(queue.state.size):
         entry = queue.slots[slot]
-        fits = (entry.needs <= room) & ((entry.needs <= spare) | (entry.estimate <= window))
+        fits = (entry.needs <= room) & (
+            (entry.needs <= spare) | (entry.backfill_estimate <= window)
+        )
         if fits and (best == NONE or entry.backfill_priority < priority):
             best, priority = slot, entry.backfill_priority
     return best

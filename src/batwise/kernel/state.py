@@ -52,7 +52,7 @@ def new_kernel(rules: Rules, capacity: int) -> Kernel:
         queue.new(capacity, procs, listed, backfilled=rules.backfill != NO_BACKFILL),
         running.new(capacity),
         placement.new(capacity, 4 * capacity + procs, rules.machine, rules.placement),
-        cabinets.new(rules.machine.cabinets or (0,)),
+        cabinets.new(rules.machine.cabinets or (0,), rules.backfill in (NO_BACKFILL, GREEDY)),
         plan.new(capacity, procs),
     )
 
@@ -86,4 +86,6 @@ def check_scores(kernel: Kernel, rules: Rules, name: str) -> None:
             raise failure
         raise BatwiseError(f"{name}: the order raised {failure!r}") from failure
     if kernel.scoring.state["invalid"]:
-        raise BatwiseError(f"{name}: the order returned NaN; it must give every job a number")
+        raise BatwiseError(
+            f"{name}: the order raised an exception or returned NaN; every job needs a number"
+        )

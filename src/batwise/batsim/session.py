@@ -64,7 +64,7 @@ def converse(
         hint = "; an endpoint looks like tcp://127.0.0.1:28000"
         if error.errno == zmq.EADDRINUSE:
             hint = "; stop the scheduler that has it, or give another --socket"
-        raise BatwiseError(f"{endpoint}: {zmq.strerror(error.errno)}{hint}") from error
+        raise BatwiseError(f"{endpoint}: {zmq.strerror(error.errno or 0)}{hint}") from error
     except Exception as error:
         files = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
         if isinstance(error, BatwiseError | OSError) or driver_module.__file__ in files:

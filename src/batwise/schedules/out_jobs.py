@@ -201,8 +201,9 @@ def _jobs(path: Path, table: pd.DataFrame) -> pd.DataFrame:
     if table["workload_name"].nunique() > 1:
         ids = table["workload_name"] + "!" + ids
     _refuse(path, ids.duplicated(), "the job is listed twice")
-    if ids.str.fullmatch(r"\d{1,18}").all() and ids.astype(np.int64).is_unique:
-        ids = ids.astype(np.int64)
+    if ids.str.fullmatch(r"[0-9]{1,18}(?:\.0)?").all():
+        numbered = ids.str.removesuffix(".0").astype(np.int64)
+        ids = numbered if numbered.is_unique else ids
     metadata = table.get("metadata", nothing)
     unlimited = ~(jobs["walltime"] > 0)
     longest = np.fmax(jobs["walltime"].max(), (jobs["finish"] - jobs["start"])[unlimited].max())

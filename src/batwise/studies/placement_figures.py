@@ -56,12 +56,12 @@ def _draw_gantt(axes: Axes, run: Schedule) -> None:
     corners = np.array([[start, first], [finish, first], [finish, last + 1], [start, last + 1]])
     colors = np.array(list(_SPREAD.values()))[cabinets_used(run)[row].clip(1, len(_SPREAD)) - 1]
     boxes = PolyCollection(
-        list(corners.transpose(2, 0, 1)), facecolors=colors, edgecolors="white", linewidths=0.15
+        list(corners.transpose(2, 0, 1)), facecolors=colors, edgecolors="#555", linewidths=0.15
     )
     boxes.set_rasterized(True)
     axes.add_collection(boxes)
     for host in np.flatnonzero(np.diff(run.machine.cabinets or (0,))) + 1:
-        axes.axhline(host, color="black", linewidth=0.5)
+        axes.axhline(float(host), color="black", linewidth=0.5)
     axes.set(ylim=(0, run.machine.procs))
     axes.grid(False)
 
@@ -79,6 +79,7 @@ def histograms(jobs: pd.DataFrame) -> Figure:
             edges = _edges(jobs[metric] if metric == "locality" else alike[metric])
             axes.hist(values, edges, color=list(_LINES.values()), label=list(_LINES))
             axes.set(xlabel=label)
+            axes.locator_params(integer=True, nbins=5)
             axes.grid(False, axis="x")
         row[0].set(ylabel=f"Jobs of {size} hosts")
     legend_below(grid[0, 0])

@@ -111,7 +111,7 @@ def test_what_has_changed_is_run_again(log, tmp_path, simulated, monkeypatch, ch
     elif change == "model":
         (tmp_path / "m.json").write_bytes((bundled.MODELS / "kbj-slowdown.json").read_bytes())
     elif change == "source":
-        monkeypatch.setattr(kept, "_source", lambda: "edited")
+        monkeypatch.setattr(kept, "source", lambda: "edited")
     elif change == "damage":
         next((tmp_path / "runs").iterdir()).write_text("{")
     for _ in range(2):
@@ -146,7 +146,8 @@ class FailsOnTheSecondDay(Predictor):
         return job.walltime / (job.submit < DAY)
 
 
-def test_a_failed_run_is_reported_and_does_not_sink_the_rest(tmp_path):
+def test_a_failed_run_is_reported_and_does_not_sink_the_rest(tmp_path, monkeypatch):
+    monkeypatch.setattr("batwise.reports.page.render", lambda *_: b"")  # the slow part
     log = write_log(tmp_path / "tiny.swf", days=(0, 1))
     fragile = evaluating.resolve_policy("fcfs", estimate=FailsOnTheSecondDay())
     with pytest.warns(BatwiseWarning, match="failed on tiny: window 2: ZeroDivisionError"):
@@ -203,7 +204,7 @@ def test_the_command_prints_json_and_writes_the_report(cli, log, tmp_path):
 
 
 def test_dask_gives_the_local_results_though_a_worker_is_killed(cluster, tmp_path, monkeypatch):
-    options = {"policies": ["fcfs", "saf", "kbj"], "window": "7d", "loads": [1, 1.2]}
+    options = {"policies": ["fcfs", "saf", "kbj"], "window": "14d", "loads": [1, 1.2]}
     monkeypatch.setattr(evaluating, "write_comparison", lambda *_, **__: None)
     local = evaluate(SAMPLE, **options, folder=tmp_path / "local", cores=1)
     victim, in_hand = cluster.workers[0], []
@@ -225,3 +226,6 @@ def test_dask_gives_the_local_results_though_a_worker_is_killed(cluster, tmp_pat
         local.drop(columns="engine_seconds"),
         check_exact=True,
     )
+    monkeypatch.setattr(kept, "source", lambda: "edited")
+    with pytest.raises(BatwiseError, match="a Dask worker has another batwise"):
+        evaluate(SAMPLE, "fcfs", dask=cluster.scheduler_address)

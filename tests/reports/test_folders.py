@@ -27,7 +27,8 @@ def test_batsims_own_output_is_compared(data, tmp_path, cli):
     assert "batwise report" in (tmp_path / "batwise-report/report.html").read_text()
 
 
-def test_a_report_is_drawn_again_from_its_record_with_another_baseline(pair, tmp_path):
+def test_a_report_is_drawn_again_from_its_record_with_another_baseline(pair, tmp_path, monkeypatch):
+    monkeypatch.setattr("batwise.reports.page.render", lambda *_: b"")  # the slow part
     for position, schedule in enumerate(pair):
         write_run(tmp_path / f"runs/{position}", schedule, [])
     assert "On tiny, spt does best" in answer_of(report(tmp_path / "runs", tmp_path / "first"))

@@ -26,7 +26,8 @@ def test_a_bin_includes_its_top():
     }
 
 
-def test_the_study_runs_with_and_without_backfilling(tmp_path):
+def test_the_study_runs_with_and_without_backfilling(tmp_path, monkeypatch):
+    monkeypatch.setattr("batwise.reports.page.render", lambda *_: b"")  # the slow part
     workload = generate_workload(jobs=600, procs=64, seed=3)
     workload.jobs.loc[0, "walltime"] = 1e8
     table = study_kbj(workload, folder=tmp_path).set_index(["backfill", "policy"])

@@ -59,6 +59,8 @@ class Campaign:
     """Where finished runs are kept."""
     schedules: bool = False
     """Whether each run's jobs file is written there too."""
+    source: str | None = None
+    """The checksum of batwise that Dask's workers must have, since we keep their results."""
 
     def run(self, *, dask: str | None = None, cores: int | None = None) -> "Results":
         runs = self._plan()
@@ -71,7 +73,7 @@ class Campaign:
         jobs = sum(task.rows.stop - task.rows.start for task in tasks)
         warm = functools.partial(_warm, list(dict.fromkeys(task.policy for task in tasks)))
         slow = self.engine == "batsim" or jobs > _MANY_JOBS
-        shared = replace(self, policies=())
+        shared = replace(self, policies=(), source=kept.source() if dask else None)
         with (
             Workers(shared, dask=dask, cores=cores, warm=warm, slow=slow) as workers,
             progress.bar(f"Simulating {count(len(tasks), 'run')}", len(tasks)) as advance,
@@ -225,6 +227,8 @@ def _schedule(campaign: Campaign, workload: Workload, policy: Policy) -> Schedul
 
 
 def _simulate(campaign: Campaign, run: Run) -> tuple[Finished, Schedule | None]:
+    if campaign.source not in (None, kept.source()):
+        raise BatwiseError("a Dask worker has another batwise than this one; install the same")
     workload = excerpt(campaign.workloads[run.log], run.rows, run.load)
     with held_warnings() as said:
         schedule = _schedule(campaign, workload, run.policy)

@@ -14,6 +14,7 @@ from batwise.reports.records import load_record, save_record
 from batwise.workloads.workload import Workload
 
 _KIND = "campaign-run"
+_LATER = "training", "wait", "server", "studies", "cli"
 
 
 class Finished(BaseModel):
@@ -25,7 +26,7 @@ class Finished(BaseModel):
 
 def key_of(*causes: object) -> str:
     """Name a run after everything that decides its result, the source of batwise included."""
-    return hashlib.sha256(repr((_source(), causes)).encode()).hexdigest()[:32]
+    return hashlib.sha256(repr((source(), causes)).encode()).hexdigest()[:32]
 
 
 def content_of(workload: Workload) -> tuple[object, ...]:
@@ -37,8 +38,12 @@ def content_of(workload: Workload) -> tuple[object, ...]:
 
 
 @functools.cache
-def _source() -> str:
-    files = sorted(Path(batwise.__file__).parent.rglob("*.py"))
+def source() -> str:
+    """The checksum of the code that a run can reach."""
+    package = Path(batwise.__file__).parent
+    files = sorted(
+        file for file in package.rglob("*.py") if file.relative_to(package).parts[0] not in _LATER
+    )
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 

@@ -51,5 +51,7 @@ def excerpt(workload: Workload, rows: slice, load: float = 1.0) -> Workload:
     jobs = workload.jobs[rows].reset_index(drop=True)
     if load != 1:
         first = workload.jobs["submit"].iloc[0]
-        jobs = jobs.assign(submit=first + (jobs["submit"] - first) / load, wait=np.nan)
+        # Batsim tells time to the microsecond.
+        submit = (first + (jobs["submit"] - first) / load).round(6)
+        jobs = jobs.assign(submit=submit, wait=np.nan)
     return replace(workload, jobs=jobs)

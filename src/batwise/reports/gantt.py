@@ -43,6 +43,7 @@ def draw_gantts(panels: list[Axes], gantts: Mapping[str, Gantt]) -> None:
             aspect="auto",
             interpolation="nearest",
         )
+        axes.grid(False)  # its lines would pass for idle hosts
         axes.set(title=name, ylabel="Processor")
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     panels[-1].set_xlabel(f"{unit_name.capitalize()} since the first submission")

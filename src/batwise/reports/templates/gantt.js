@@ -6,14 +6,20 @@
 
   // The reverse of Gantt.of in packing.py.
   async function unpack(schedule) {
-    const packed = Uint8Array.from(atob(schedule.packed), (letter) => letter.charCodeAt(0));
+    const letters = atob(schedule.packed), packed = new Uint8Array(letters.length);
+    for (let at = 0; at < letters.length; at++) packed[at] = letters.charCodeAt(at);
     const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
     const bytes = new Uint8Array(await new Response(stream).arrayBuffer());
     const total = bytes.length / 4, { jobs, tick } = schedule;
-    const values = new Int32Array(total).map((_, at) =>
-      bytes[at] | bytes[total + at] << 8 | bytes[2 * total + at] << 16 | bytes[3 * total + at] << 24);
     let taken = 0;
-    const take = (length, scale = 1) => Float64Array.from(values.subarray(taken, taken += length)).map((v) => v * scale);
+    function take(length, scale = 1) {
+      const column = new Float64Array(length);
+      for (let row = 0, at = taken; row < length; row++, at++) {
+        column[row] = scale * (bytes[at] | bytes[total + at] << 8 | bytes[2 * total + at] << 16 | bytes[3 * total + at] << 24);
+      }
+      taken += length;
+      return column;
+    }
     const summed = (column, sum = 0) => column.map((value) => sum += value);
     const id = summed(take(jobs)), submit = summed(take(jobs, tick));
     const wait = take(jobs, tick), run = take(jobs, tick), user = take(jobs), boxEnd = summed(take(jobs));

@@ -77,9 +77,9 @@ def test_polls_add_to_the_history_and_forget_the_old(fake_slurm, store):
     lines = ended_jobs(30).splitlines(keepends=True)
     for window in lines[:20], lines[10:], []:
         fake_slurm.prints(sacct="".join(window))
-        started = chores.poll(store, 20, None)[1]
+        started = chores.poll(store, 14, None)[1]
     assert started == 30
-    # Three weeks are read once; later polls go on from the last record.
+    # Two weeks are read once, in slices; later polls go on from the last record.
     assert sum(call.startswith("sacct") for call in fake_slurm.calls()) == 3 + 1 + 1
     assert chores.poll(store, 0.1, None)[1] == 0
 

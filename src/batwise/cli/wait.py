@@ -118,7 +118,7 @@ def predict(
         datetime | None,
         typer.Option(metavar="DATE", help="A moment of the log; else its last submission."),
     ] = None,
-    days: Annotated[float, typer.Option(min=0.01, max=3650, help="Of Slurm's history.")] = 30,
+    days: Annotated[float, typer.Option(help="Of Slurm's history.")] = 30,
     server: Annotated[
         str | None, typer.Option(metavar="URL", help="Ask a running `batwise wait serve`.")
     ] = None,
@@ -162,7 +162,7 @@ def serve(
         Path | None,
         typer.Option(metavar="DIR", help="Keeps history and model; else in your state folder."),
     ] = None,
-    days: Annotated[float, typer.Option(min=0.01, max=3650, help="Of history to keep.")] = 90,
+    days: Annotated[float, typer.Option(help="Of history to keep.")] = 90,
     poll: Annotated[float, typer.Option(min=0.1, max=86400, help="Seconds between polls.")] = 30,
     retrain: Annotated[float, typer.Option(min=1, help="Seconds between trainings.")] = 21600,
 ) -> None:

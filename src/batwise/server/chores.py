@@ -3,13 +3,9 @@
 import time
 from pathlib import Path
 
-import numpy as np
-
-from batwise.errors import BatwiseError
 from batwise.server.store import Store
 from batwise.wait import slurm
 from batwise.wait.cluster import Cluster
-from batwise.wait.features import NAMES
 from batwise.wait.model import Recipe, WaitModel
 
 _OVERLAP = 900
@@ -30,7 +26,4 @@ def poll(store: Store, days: float, queue: str | None) -> tuple[Cluster, int]:
 
 def train(store: Store, recipe: Recipe, queue: str | None, path: Path) -> None:
     """Replace the model file, unless anything goes wrong."""
-    model = WaitModel.train(recipe, store.timeline().of_queue(queue))
-    if not np.isfinite(model.predict(np.ones((1, len(NAMES)), np.float32))).all():
-        raise BatwiseError("the new model predicts no numbers")
-    model.save(path)
+    WaitModel.train(recipe, store.timeline().of_queue(queue)).save(path)

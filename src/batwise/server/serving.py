@@ -35,6 +35,8 @@ def serve_waits(
     retrain: float = 6 * 3600,
 ) -> None:
     """Answer until interrupted, about this host's Slurm or about the last moment of a log."""
+    if not (0 < days <= 3650 and poll > 0 and retrain > 0):
+        raise BatwiseError("--days (at most 3650), --poll and --retrain must be above 0")
     token = read_token(token_file) if token_file else None
     trained, recipe = load_if_file(model), Recipe(str(model))
     if trained is None:

@@ -20,8 +20,6 @@ class Median(Estimator):
 
     def restore(self, state: dict[str, Any]) -> None:
         self._median = float(state["median"])
-        if not np.isfinite(self._median):
-            raise ValueError("the median is not a number")
 
 
 class LastWait(Median):

@@ -18,8 +18,8 @@ class Cluster:
     partitions: dict[str, Partition]
     _longest: float
     """Stands for no limit, as it does in the history."""
-    _habits: dict[str, dict[str, Any]] = field(repr=False)
-    """Each user's latest account and memory, which stand for Slurm's defaults."""
+    _habits: dict[str | None, dict[str, Any]] = field(repr=False)
+    """For Slurm's defaults: each user's latest account and memory, and a newcomer's at None."""
 
     @classmethod
     def of(cls, timeline: Timeline, now: float, partitions: dict[str, Partition]) -> Self:
@@ -27,6 +27,7 @@ class Cluster:
         latest = jobs.drop_duplicates("user", keep="last").set_index("user")[["group", "memory"]]
         longest = float(jobs["walltime"].to_numpy().max(initial=1))
         habits: Any = latest.to_dict("index")
+        habits[None] = {"group": "", "memory": latest["memory"].median() if len(latest) else 0.0}
         return cls(Snapshot.of(timeline, now), partitions, longest, habits)
 
     @classmethod
@@ -68,7 +69,7 @@ class Cluster:
         refusals = {queue: self._refusal(question, queue, only_queue) for queue in queues}
         if all(refusals.values()):
             raise BatwiseError(refusals[queues[0]])
-        habit = self._habits.get(question.user, {"group": "", "memory": 0.0})
+        habit = self._habits.get(question.user, self._habits[None])
         return [
             Request(
                 question.procs,

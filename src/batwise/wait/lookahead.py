@@ -86,7 +86,8 @@ class Lookahead(Estimator):
         if labels.all() or not labels.any():
             labels[0] = not labels[0]  # the classifier needs both outcomes
         boosting = HistGradientBoostingClassifier(
-            max_iter=150,
+            max_iter=100,
+            learning_rate=0.13,
             max_features=0.25,
             max_bins=63,
             min_samples_leaf=50,
@@ -102,9 +103,9 @@ class Lookahead(Estimator):
         self._scale = Scaler.of(rows, len(NAMES))
         inputs, random = self._scale(rows), np.random.default_rng(0)
         # Fewer jobs get smaller batches, so that the number of steps stays about the same.
-        batch = int(np.clip(len(rows) // 100, 8, 256))
+        batch = int(np.clip(len(rows) // 50, 8, 512))
         network = MLPClassifier(
-            _LAYERS[1:-1], alpha=0.01, batch_size=batch, learning_rate_init=1e-3, random_state=0
+            _LAYERS[1:-1], alpha=0.01, batch_size=batch, learning_rate_init=2e-3, random_state=0
         )
         for _ in range(_EPOCHS):
             noise = _NOISE * random.standard_normal(inputs.shape, np.float32)

@@ -92,6 +92,11 @@ class WaitModel:
     _stretch: float
     """What the estimator's spreads are multiplied by."""
 
+    def __post_init__(self) -> None:
+        # This also loads the compiled code, for which a server's first answer would have to wait.
+        if not np.isfinite(self.predict(np.ones((1, len(NAMES)), np.float32))).all():
+            raise ValueError("the model predicts no numbers")
+
     @classmethod
     def train(cls, recipe: Recipe, timeline: Timeline, now: float = np.inf) -> Self:
         recipe.estimator()
@@ -160,9 +165,8 @@ class WaitModel:
             estimator = Recipe(recipe.name).estimator()
             estimator.restore(document["estimator"])
             keys = ("name", "sha256", "queue", "jobs", "until")
-            return cls(
-                recipe, {key: document["trained_on"][key] for key in keys}, estimator, stretch
-            )
+            trained_on = {key: document["trained_on"][key] for key in keys}
+            return cls(recipe, trained_on, estimator, stretch)
 
 
 def load_if_file(model: StrPath) -> WaitModel | None:

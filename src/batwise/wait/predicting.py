@@ -71,6 +71,8 @@ def predict_waits(
         raise BatwiseError("a server has its own log and model; give neither with --server")
     if at is not None and log is None:
         raise BatwiseError("--at is a moment of a log, and no log was given")
+    if not 0 < days <= 3650:
+        raise BatwiseError(f"--days must be above 0 and at most 3650, not {days}")
     combinations = list(itertools.product(*map(_listed, (procs, walltime, queue))))
     if len(combinations) > _MOST_ALTERNATIVES:
         raise BatwiseError(f"at most {_MOST_ALTERNATIVES} alternatives are compared at once")

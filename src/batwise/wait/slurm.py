@@ -22,7 +22,7 @@ from batwise.workloads import spellings
 from batwise.workloads.slurm import parse_slurm
 
 _TIMEOUT = 300
-_SLICE = 7 * DAY
+_SLICE = 5 * DAY
 """Of history in one call, to spare slurmdbd and to stay within a site's MaxQueryTimeRange."""
 # Each of sacct's fields, and squeue's name for it.
 _FIELDS = {
@@ -69,7 +69,8 @@ def _run(*command: str) -> str:
             errors="replace",
             timeout=_TIMEOUT,
             stdin=subprocess.DEVNULL,
-            env={**environment, "SLURM_TIME_FORMAT": "%s"},
+            # Slurm takes and gives local times, in which one hour a year comes twice.
+            env={**environment, "SLURM_TIME_FORMAT": "%s", "TZ": "UTC"},
         )
     except subprocess.TimeoutExpired:
         raise BatwiseError(f"{command[0]} gave no answer in {_TIMEOUT} s") from None
@@ -117,7 +118,7 @@ def _jobs(text: str, partitions: dict[str, Partition]) -> pd.DataFrame:
 
 
 def _accounted(since: float, until: float, partitions: dict[str, Partition]) -> pd.DataFrame:
-    begin, end = (time.strftime("%Y-%m-%dT%H:%M:%S", time.localtime(at)) for at in (since, until))
+    begin, end = (time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(at)) for at in (since, until))
     options = ("--allusers", "--allocations", "--duplicates", "--parsable2", "--noheader")
     window = (f"--starttime={begin}", f"--endtime={end}", f"--format={','.join(_FIELDS)}")
     return _jobs(_run("sacct", *options, *window), partitions)
@@ -135,13 +136,12 @@ class Reading(NamedTuple):
 
 
 def read_jobs(since: float, now: float, partitions: dict[str, Partition]) -> Iterator[Reading]:
-    """The jobs that have ended since a time, a week at a time, and at last those that have not."""
+    """The jobs that have ended since a time, in slices, and at last those that have not."""
     while since + _SLICE < now:
-        # Windows overlap, because Slurm takes local times, and one hour a year comes twice.
-        jobs = _accounted(since - 3600, since + _SLICE, partitions)
+        jobs = _accounted(since - 1, since + _SLICE + 1, partitions)
         since += _SLICE
         yield Reading(jobs[jobs["end"] <= since], None)
-    queued, accounted = _queued(partitions), _accounted(since, now + 3600, partitions)
+    queued, accounted = _queued(partitions), _accounted(since - 1, now + DAY, partitions)
     # squeue knows which jobs are really there, while sacct has stale ones. But once a job runs,
     # only sacct still tells what it asked for, and it is what the history will say.
     ended = accounted["end"].notna()

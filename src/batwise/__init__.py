@@ -1,1 +1,6 @@
 """Learn, predict and simulate HPC batch scheduling from a cluster's job log."""
+
+import lazy_loader
+
+# The public names are listed in __init__.pyi. Each is imported on first use, so `--help` is quick.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -139,11 +139,11 @@ def convert(
     json: Json = False,
 ) -> None:
     """Write a log as a Batsim workload with its platform, or as anonymised SWF."""
-    from batwise.workloads.convert import write_log
+    from batwise.workloads.convert import convert
     from batwise.workloads.read import read_log
 
     workload = read_log(log, procs=procs)
-    files = write_log(workload, output, compute_profiles=profile)
+    files = convert(workload, output, profile=profile)
     _print_written(files, len(workload.jobs), dict(workload.dropped), json)
 
 
@@ -158,18 +158,11 @@ def generate(
     json: Json = False,
 ) -> None:
     """Make a realistic synthetic log, with the waits that FCFS with EASY gives it."""
-    from batwise.simulation import simulate
-    from batwise.workloads.convert import write_log
-    from batwise.workloads.generate import generate_workload, with_starts
+    from batwise import samples
 
-    workload = generate_workload(
-        jobs=jobs, procs=procs, node_procs=node_procs, load=load, seed=seed
+    files = samples.generate(
+        output, jobs=jobs, procs=procs, node_procs=node_procs, load=load, seed=seed
     )
-    workload = with_starts(workload, simulate(workload, "fcfs", backfill="easy").jobs["start"])
-    settings = (
-        f"--jobs {jobs} --procs {procs} --node-procs {node_procs} --load {load} --seed {seed}"
-    )
-    files = write_log(workload, output, notes=[f"Synthetic, from batwise generate {settings}"])
     _print_written(files, jobs, {}, json)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from batwise.cli.app import Json, Logs, Procs, train
+from batwise.cli.evaluate import Cores, Dask
 
 if TYPE_CHECKING:
     from batwise.policies.learned import LearnedOrder
@@ -30,6 +31,59 @@ def kbj(
 
     model = train_kbj(logs, str(context.info_name), backfill=backfill, guard=guard, procs=procs)
     _save(model, output, as_json)
+
+
+@train.command()
+def tuned(
+    logs: Logs,
+    output: Output,
+    objective: Annotated[
+        str, typer.Option(metavar="slowdown|wait", help="The mean to lower.")
+    ] = "slowdown",
+    max_wait: Annotated[
+        str,
+        typer.Option(
+            metavar="SECONDS|Nx", help="The worst wait allowed, or a multiple of FCFS with EASY's."
+        ),
+    ] = "1.3x",
+    budget: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="Search for this long; 300 without --generations."),
+    ] = None,
+    generations: Annotated[
+        int | None, typer.Option(min=1, help="Search for this many steps, which repeats exactly.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    start: Annotated[
+        str | None,
+        typer.Option(
+            "--from", metavar="MODEL", help="Adapt this file, or `tuned`, the shipped one."
+        ),
+    ] = None,
+    procs: Procs = None,
+    cores: Cores = None,
+    dask: Dask = None,
+    as_json: Json = False,
+) -> None:
+    """Fit a policy by simulation. After an interruption, the same command resumes."""
+    from batwise.training.tuned import train_tuned
+
+    checkpoint = output.with_name(f"{output.name}.checkpoint")
+    model = train_tuned(
+        logs,
+        objective=objective,
+        max_wait=max_wait,
+        budget=budget,
+        generations=generations,
+        seed=seed,
+        start=start,
+        checkpoint=checkpoint,
+        procs=procs,
+        cores=cores,
+        dask=dask,
+    )
+    _save(model, output, as_json)
+    checkpoint.unlink()
 
 
 def _save(model: "LearnedOrder", output: Path, as_json: bool) -> None:

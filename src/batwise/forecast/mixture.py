@@ -5,6 +5,7 @@ import numpy as np
 from batwise.compiling import inner
 from batwise.forecast.evidence import GUESSES, SECONDS, at, likeness
 from batwise.forecast.network import BROAD, SHARP
+from batwise.forecast.quick import log2
 
 _f = np.float32
 _ERROR_COST = 0.7
@@ -63,3 +64,16 @@ def quantile(work: np.ndarray, sheet: np.ndarray, chance: float, walltime: float
         else:
             high = middle
     return high
+
+
+@inner
+def log_means(work: np.ndarray, sheet: np.ndarray, floor: float) -> tuple[float, float, float]:
+    """The harmonic, geometric and arithmetic means of max(runtime, floor), as powers of two."""
+    harmonic = geometric = arithmetic = _f(0)
+    for column in range(GUESSES):
+        chance = work[at(SHARP, column)] + work[at(BROAD, column)]
+        seconds = max(sheet[at(SECONDS, column)], _f(floor))
+        harmonic += chance / seconds
+        geometric += chance * log2(seconds)
+        arithmetic += chance * seconds
+    return -log2(harmonic), geometric, log2(arithmetic)

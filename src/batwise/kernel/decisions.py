@@ -22,7 +22,7 @@ def submit(
     if procs > kernel.hosts.state.procs:
         return
     entry = queue.next_entry(kernel.queue, job)
-    entry.job, entry.submit, entry.needs = job, now, procs
+    entry.job, entry.submit, entry.procs = job, now, procs
     entry.estimate = entry.backfill_estimate = estimate
     if kernel.scoring.state.kind == scoring.FIXED:
         scoring.score(kernel.scoring, entry, kernel.ledger.jobs, now)
@@ -60,10 +60,10 @@ def _start_in_order(kernel: Kernel, now: float) -> int:
     """Start jobs while they fit. Returns the processors that the first to not fit needs."""
     while kernel.queue.state.size:
         slot = queue.head(kernel.queue, now - kernel.settings.guard)
-        needs = kernel.queue.slots[slot].needs
-        if needs > placement.room(kernel.hosts):
-            return needs
-        _start(kernel, slot, now, _block_for(kernel.hosts, needs, 0, 0))
+        procs = kernel.queue.slots[slot].procs
+        if procs > placement.room(kernel.hosts):
+            return procs
+        _start(kernel, slot, now, _block_for(kernel.hosts, procs, 0, 0))
     return 0
 
 
@@ -85,8 +85,8 @@ def _backfill(kernel: Kernel, now: float, blocked: int) -> None:
             return
         entry = kernel.queue.slots[slot]
         outlasts = entry.backfill_estimate > shadow - now
-        spare -= outlasts * entry.needs
-        _start(kernel, slot, now, _block_for(hosts, entry.needs, held, held + outlasts * blocked))
+        spare -= outlasts * entry.procs
+        _start(kernel, slot, now, _block_for(hosts, entry.procs, held, held + outlasts * blocked))
 
 
 @inner
@@ -99,11 +99,11 @@ def _start_conservatively(kernel: Kernel, now: float) -> None:
     # start now would change nothing.
     slot = hopeful = 0
     while hopeful < kernel.queue.state.size:
-        if not plan.fits_now(future, slots[hopeful].needs, slots[hopeful].estimate):
+        if not plan.fits_now(future, slots[hopeful].procs, slots[hopeful].estimate):
             hopeful += 1
             continue
-        step, block = plan.earliest(future, slots[slot].needs, slots[slot].estimate)
-        plan.reserve(future, step, block, slots[slot].needs, slots[slot].estimate)
+        step, block = plan.earliest(future, slots[slot].procs, slots[slot].estimate)
+        plan.reserve(future, step, block, slots[slot].procs, slots[slot].estimate)
         if slot == hopeful:
             _start(kernel, slot, now, block)
         else:
@@ -121,8 +121,8 @@ def _block_for(hosts: placement.Hosts, procs: int, avoid_first: int, avoid_stop:
 
 @inlined
 def _start(kernel: Kernel, slot: int, now: float, block: int) -> None:
-    job, estimate = kernel.queue.slots[slot].job, kernel.queue.slots[slot].estimate
-    procs = kernel.ledger.jobs[job].procs
+    entry = kernel.queue.slots[slot]
+    job, procs, estimate = entry.job, entry.procs, entry.estimate
     queue.remove(kernel.queue, slot)
     ledger.started(kernel.ledger, job, now)
     running.add(kernel.running, job, procs, now, estimate)

@@ -21,7 +21,7 @@ _ENTRY = layout(
     estimate="f8",
     backfill_estimate="f8",  # what must end by the shadow time; a learned order may set its own
     submit="f8",
-    needs="i4",  # the processors that must be free for it to start; 0 in a vacated slot
+    procs="i4",  # 0 in a vacated slot
     job="i4",
 )
 _STATE = layout(size="i8", oldest="i8", listed="?", backfilled="?")
@@ -57,7 +57,7 @@ def add(queue: Queue, entry: Any) -> None:
             size_index.add(
                 queue.by_size,
                 entry.job,
-                entry.needs,
+                entry.procs,
                 entry.backfill_priority,
                 entry.backfill_estimate,
             )
@@ -70,8 +70,8 @@ def remove(queue: Queue, slot: int) -> None:
         move(queue.slots, slot + 1, slot, queue.state.size - slot)
         return
     if queue.state.backfilled:
-        size_index.remove(queue.by_size, slot, queue.slots[slot].needs)
-    queue.slots[slot].needs = 0
+        size_index.remove(queue.by_size, slot, queue.slots[slot].procs)
+    queue.slots[slot].procs = 0
     if queue.state.size == 0:
         queue.by_priority.state.size = 0
 
@@ -89,11 +89,11 @@ def head(queue: Queue, overdue_before: float) -> int:
                 best, priority = slot, slots[slot].priority
         return best
     if overdue_before > -np.inf:
-        while slots[queue.state.oldest].needs == 0:
+        while slots[queue.state.oldest].procs == 0:
             queue.state.oldest += 1
         if slots[queue.state.oldest].submit < overdue_before:
             return queue.state.oldest
-    while slots[queue.by_priority.items[0].job].needs == 0:
+    while slots[queue.by_priority.items[0].job].procs == 0:
         heap.pop(queue.by_priority)
     return queue.by_priority.items[0].job
 
@@ -106,8 +106,8 @@ def first_fitting(queue: Queue, room: int, spare: int, window: float) -> int:
     best, priority = NONE, np.inf
     for slot in range(queue.state.size):
         entry = queue.slots[slot]
-        fits = (entry.needs <= room) & (
-            (entry.needs <= spare) | (entry.backfill_estimate <= window)
+        fits = (entry.procs <= room) & (
+            (entry.procs <= spare) | (entry.backfill_estimate <= window)
         )
         if fits and (best == NONE or entry.backfill_priority < priority):
             best, priority = slot, entry.backfill_priority
@@ -119,6 +119,11 @@ def may_fit(queue: Queue, room: int) -> bool:
     """False only if no waiting job fits in `room`."""
     if queue.state.size == 0 or room == 0:
         return False
+    if queue.state.listed:
+        slot = 0
+        while slot < queue.state.size and queue.slots[slot].procs > room:
+            slot += 1
+        return slot < queue.state.size
     return not queue.by_size.state.sizes or queue.by_size.sizes[0] <= room
 
 

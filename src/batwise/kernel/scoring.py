@@ -89,7 +89,7 @@ def score(scoring: Scoring, entry: Any, jobs: np.ndarray, now: float) -> None:
     """Set an entry's priorities by a function order."""
     request, state = scoring.request, scoring.state
     request.submit = max(1.0, entry.submit - jobs[0].submit)
-    request.estimate, request.procs = entry.estimate, entry.needs
+    request.estimate, request.procs = entry.estimate, entry.procs
     request.walltime = jobs[entry.job].walltime
     if state.kind == FIXED:
         priority = call(state.address, (request,))

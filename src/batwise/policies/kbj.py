@@ -87,11 +87,11 @@ def _rescore(situation: Situation) -> float:
 def _join(situation: Situation, slot: int) -> None:
     entry, jobs, notes = situation.waiting[slot], situation.ledger.jobs, situation.notes
     submit = max(1.0, entry.submit - jobs[0].submit)
-    job = Request(submit, entry.estimate, jobs[entry.job].walltime, float(entry.needs))
+    job = Request(submit, entry.estimate, jobs[entry.job].walltime, float(entry.procs))
     keys = _fcfs(job), _spt(job), _sqf(job), _saf(job), _f1(job), _f2(job), _f3(job), _f4(job)
     for tutor in range(_TUTORS):
         notes[entry.job, _KEYS + tutor] = keys[tutor]
-    known = _features(entry.estimate, entry.needs, situation.procs)
+    known = _features(entry.estimate, entry.procs, situation.procs)
     _weigh(situation.parameters, known, notes[entry.job, _WEIGHTS:])
     entry.priority = 0.0
     for earlier in range(slot):

@@ -15,11 +15,12 @@ from batwise.policies.kbj_slowdown import KbjSlowdown
 from batwise.policies.learned import LearnedOrder
 from batwise.policies.orders import BUILT_IN
 from batwise.policies.policy import ORACLE, REQUEST, Policy
+from batwise.policies.tuned import Tuned
 from batwise.runtime.catalog import NAMES, predictor_name
 
 PolicyLike = Policy | LearnedOrder | StrPath | Callable[..., float]
 
-MODELS: dict[str, type[LearnedOrder]] = {model.kind: model for model in (Kbj, KbjSlowdown)}
+MODELS: dict[str, type[LearnedOrder]] = {model.kind: model for model in (Kbj, KbjSlowdown, Tuned)}
 _FIXED = [
     *(Policy(name, BuiltInOrder(name)) for name in BUILT_IN),
     Policy("sjf", BuiltInOrder("spt"), estimate="history"),

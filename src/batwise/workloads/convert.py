@@ -8,11 +8,19 @@ from batwise.outputs import StrPath
 from batwise.platforms.machine import Machine
 from batwise.platforms.simgrid import DEFAULT_SPEED, MAX_HOSTS, write_platform
 from batwise.workloads.batsim_json import with_compute_profiles, write_batsim_json
+from batwise.workloads.read import Log, read_log
 from batwise.workloads.swf import write_swf
 from batwise.workloads.workload import Workload
 
 # What the hosts of Batsim's own sample platforms draw.
 _IDLE_WATTS, _BUSY_WATTS = 95.0, 190.7
+
+
+def convert(
+    log: Log, path: StrPath, *, procs: int | None = None, profile: bool = False
+) -> list[Path]:
+    """Write a log for Batsim (NAME.json) or as anonymised SWF, and return the files written."""
+    return write_log(read_log(log, procs=procs), path, compute_profiles=profile)
 
 
 def write_log(

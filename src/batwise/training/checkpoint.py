@@ -1,0 +1,39 @@
+"""A search's progress on disk. CMA-ES is seeded, so the costs so far are all that it needs."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from batwise import stored
+from batwise.errors import BatwiseError
+
+_FORMAT, _VERSION = "tuning", 1
+
+
+@dataclass
+class Checkpoint:
+    task: Mapping[str, Any]
+    """All that the search depends on."""
+    seconds: float = 0.0
+    costs: list[list[float]] = field(default_factory=list)
+    """Of each candidate of each generation."""
+    validations: dict[str, list[list[float]]] = field(default_factory=dict)
+    """The outcome on each whole log, by generation."""
+
+    @classmethod
+    def resume(cls, path: Path | None, task: Mapping[str, Any]) -> Self:
+        if path is None or not path.exists():
+            return cls(task)
+        with stored.loading(path, _FORMAT, _VERSION) as document:
+            if document["task"] != task:
+                raise BatwiseError(
+                    f"{path} holds an unfinished training with other logs or settings; "
+                    "repeat that command to finish it, or delete the file"
+                )
+            costs = [[float(cost) for cost in row] for row in document["costs"]]
+            return cls(task, float(document["seconds"]), costs, dict(document["validations"]))
+
+    def save(self, path: Path | None) -> None:
+        if path is not None:
+            stored.save(path, _FORMAT, _VERSION, asdict(self), indent=None)

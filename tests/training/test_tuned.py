@@ -1,0 +1,123 @@
+import json
+
+import numpy as np
+import pytest
+from made import starts, workload
+
+from batwise import bundled
+from batwise.campaigns.windows import excerpt
+from batwise.errors import BatwiseError, BatwiseWarning
+from batwise.policies.orders import TUTORS
+from batwise.policies.presets import load_model
+from batwise.schedules.metrics import summarize
+from batwise.simulation import simulate
+from batwise.training import checkpoint
+from batwise.training.objective import Objective, Outcome
+from batwise.training.tuned import train_tuned
+from batwise.workloads.read import read_log
+
+QUICK = {"generations": 3, "cores": 1, "max_wait": "5x"}
+
+
+@pytest.fixture(scope="module")
+def log():
+    return excerpt(read_log(bundled.WORKLOADS / "sample-a.swf.gz"), slice(0, 800), load=1.3)
+
+
+@pytest.fixture(scope="module")
+def trained(log):
+    return train_tuned([log], **QUICK)
+
+
+@pytest.mark.filterwarnings("ignore:tuned was trained on")
+def test_a_saved_model_gives_the_results_that_it_records(log, trained, tmp_path):
+    trained.save(tmp_path / "model.json")
+    (result,) = load_model(tmp_path / "model.json").settings["results"]
+    assert summarize(simulate(log, tmp_path / "model.json")).items() >= result["tuned"].items()
+    assert result["tuned"]["mean_bsld"] < result["easy"]["mean_bsld"]
+
+
+def test_an_interrupted_training_resumes_to_the_same_model(log, trained, tmp_path, monkeypatch):
+    path, save, saves = tmp_path / "progress", checkpoint.Checkpoint.save, []
+
+    def interrupt_the_second(self, path):
+        save(self, path)
+        saves.append(len(self.costs))
+        if len(saves) == 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(checkpoint.Checkpoint, "save", interrupt_the_second)
+    with pytest.raises(KeyboardInterrupt):
+        train_tuned([log], checkpoint=path, **QUICK)
+    with pytest.raises(BatwiseError, match="unfinished training with other logs or settings"):
+        train_tuned([log], checkpoint=path, seed=1, **QUICK)
+    assert train_tuned([log], checkpoint=path, **QUICK).content() == trained.content()
+    assert saves == [1, 2, 3]
+
+
+def test_a_dask_cluster_trains_the_same_model(log, trained, cluster):
+    assert (
+        train_tuned([log], dask=cluster.scheduler_address, **QUICK).content() == trained.content()
+    )
+
+
+def test_adapting_keeps_the_origin_and_warns_of_a_limit_out_of_reach(log):
+    with pytest.warns(BatwiseWarning, match="above the limit of 60 s"):
+        model = train_tuned(
+            [log], start="tuned", objective="wait", max_wait=60, budget=0.01, cores=1
+        )
+    assert [log["name"] for log in model.logs][-1:] == ["sample-a"] and len(model.logs) == 3
+    assert model.settings["generations"] == 1
+
+
+def test_the_cost_is_relative_to_easy_and_punishes_starving():
+    easy, objective = Outcome(98, 9700, 86400), Objective("slowdown", "1.5x")
+    assert objective.limit(1000) == 1500 and Objective("wait", "7200").limit(1000) == 7200
+    assert objective.cost(Outcome(48, 4700, 86400), easy, 1e6) == pytest.approx(np.log(0.5))
+    assert Objective("wait", "2x").cost(Outcome(98, 700, 86400), easy, 1e6) == pytest.approx(
+        -2.302585
+    )
+    assert objective.cost(Outcome(48, 4700, 259200), easy, 129600) == pytest.approx(0.402, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"objective": "speed"}, "unknown objective 'speed'"),
+        ({"max_wait": "long"}, "seconds or a multiple such as 1.3x, not 'long'"),
+        ({"budget": 0}, "must be above 0"),
+        ({"start": "kbj"}, "only a tuned model can be adapted"),
+        ({}, "no job ever waits"),
+    ],
+)
+def test_wrong_settings_are_named(options, message):
+    with pytest.raises(BatwiseError, match=message):
+        train_tuned([workload(4, (0, 1, 5, 5))], **options)
+
+
+def test_a_crash_moves_the_users_waiting_jobs_ahead():
+    def order_of_last_two(runtime):
+        sibling = [(1, 4, runtime, 3600, "a")] * 3
+        rivals = [(2, 4, 900, 3000, "b"), (2, 4, 900, 3600, "a")]
+        return np.argsort(starts(simulate(workload(4, *sibling, *rivals), "tuned"))[-2:]).tolist()
+
+    assert order_of_last_two(5) == [1, 0]
+    assert order_of_last_two(3600) == [0, 1]
+
+
+def test_the_command_leaves_a_model_and_no_checkpoint(cli, tmp_path):
+    sample = bundled.WORKLOADS / "sample-small.json"
+    result = cli(
+        "train", "tuned", sample, "--generations", 1, "--cores", 1, "-o", "m.json", "--json"
+    )
+    assert json.loads(result.stdout)["settings"]["generations"] == 1
+    assert [path.name for path in tmp_path.iterdir()] == ["m.json"]
+
+
+@pytest.mark.parametrize("name", ["KTH-SP2", "LANL-CM5", "SDSC-BLUE"])
+def test_the_shipped_model_beats_every_guarded_rival(archive_log, name):
+    log = read_log(archive_log(name))
+    rivals = [simulate(log, rival, guard=200000) for rival in [*TUTORS, "kbj", "kbj-slowdown"]]
+    rivals.append(simulate(log, "easy++", guard=200000))
+    best = min(summarize(rival)["mean_bsld"] for rival in rivals)
+    assert summarize(simulate(log, "tuned"))["mean_bsld"] < best

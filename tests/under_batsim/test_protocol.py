@@ -181,7 +181,7 @@ def test_each_preset_has_a_file_with_the_class_that_the_launcher_looks_for():
         runpy.run_path(file)[file.stem[0].upper() + file.stem[1:]]
         for file in (ROOT / "schedulers").glob("*.py")
     ]
-    assert {each.policy for each in classes} >= set(PRESETS)
+    assert {each.policy for each in classes} == set(PRESETS)
 
 
 STOCK = ["-m", "batsim.cmds.launcher", "-v", "warning", "-o", '{"backfill": "greedy"}']

@@ -24,6 +24,9 @@ _CALLS = {
     "wait": ("kernel", "forecast", "engine"),
 }
 """The other subpackages whose compiled functions each one's may call."""
+# Without Numba's runtime a function cannot allocate, and passing it an array costs no atomic
+# reference count.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 
 
 @functools.cache
@@ -51,16 +54,17 @@ def _cached_beside(function: Callable[..., Any]) -> Iterator[None]:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    # Without Numba's runtime a function cannot allocate, and passing it an array costs no
-    # atomic reference count, which would otherwise take most of the engine's time.
+    options["no_cfunc_wrapper"] = True
     with _cached_beside(function):
-        decorate = numba.njit(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, **options)
-        return cast(Function, decorate(function))
+        return cast(Function, numba.njit(**_OPTIONS, **options)(function))
 
 
 def compiled(function: Function) -> Function:
-    """Compile a function that Python calls. It works in arrays that it is given."""
-    return _compile(function, cache=True, nogil=True)
+    """Compile a function that Python calls. It works in arrays that it is given.
+
+    It may be one that is also `inner` or `inlined` for compiled callers.
+    """
+    return _compile(getattr(function, "py_func", function), cache=True, nogil=True)
 
 
 def inner(function: Function) -> Function:
@@ -85,7 +89,7 @@ def bound(function: Any, *example: Any) -> Callable[..., Any]:
 def callback(function: Callable[..., Any], signature: Any) -> Any:
     """Compile a function that the kernel calls through its `address`."""
     with _cached_beside(function):
-        return numba.cfunc(signature, cache=True, error_model="numpy", _nrt=False)(function)
+        return numba.cfunc(signature, cache=True, **_OPTIONS)(function)
 
 
 class _FirstCompileNotice(event.Listener):

@@ -1,8 +1,8 @@
 """The kernel for a driver that hears of jobs one at a time, as Batsim's does."""
 
+from batwise.compiling import compiled
 from batwise.errors import BatwiseError
-from batwise.kernel import state
-from batwise.kernel.decisions import decide, finish, submit
+from batwise.kernel import decisions, state
 from batwise.platforms.machine import Machine
 from batwise.policies.policy import ORACLE, Policy
 from batwise.runtime.predictor import Job, Predictor
@@ -11,6 +11,9 @@ Hosts = list[tuple[int, int]]
 """Runs of host ids, first and last."""
 
 _UNLIMITED = 1e12
+_submit = compiled(decisions.submit)
+_finish = compiled(decisions.finish)
+_decide = compiled(decisions.decide)
 
 
 class Estimates:
@@ -75,13 +78,13 @@ class Scheduler:
     def decide(self, now: float) -> list[tuple[int, Hosts]]:
         """The jobs to start now, and where."""
         for end, number in sorted(self._finished):
-            finish(self._kernel, number, float(end))
+            _finish(self._kernel, number, float(end))
         for job, estimate in self._submitted:
             self._queue(job, estimate)
         self._finished, self._submitted = [], []
         self._kernel = kernel = state.with_space_to_decide(self._kernel)
         before = kernel.hosts.state["grants"]
-        decide(kernel, float(now))
+        _decide(kernel, float(now))
         state.check_scores(kernel, self._rules, self._name)
         started: dict[int, Hosts] = {}
         for job, first, stop in kernel.hosts.grants[before : kernel.hosts.state["grants"]].tolist():
@@ -99,4 +102,4 @@ class Scheduler:
         user = self._users.setdefault(job.user, len(self._users))
         kind = self._kinds.setdefault((job.user, job.procs, job.walltime), len(self._kinds))
         walltime = float(job.walltime)
-        submit(self._kernel, float(job.submit), procs, walltime, estimate or walltime, user, kind)
+        _submit(self._kernel, float(job.submit), procs, walltime, estimate or walltime, user, kind)

@@ -9,9 +9,9 @@ from batwise.forecast import evidence, mixture, network
 from batwise.kernel import ledger as ledgers
 from batwise.kernel.ledger import Ledger
 
-submitted = compiled(ledgers.submitted.py_func)  # type: ignore[attr-defined]
-started = compiled(ledgers.started.py_func)  # type: ignore[attr-defined]
-finished = compiled(ledgers.finished.py_func)  # type: ignore[attr-defined]
+submitted = compiled(ledgers.submitted)
+started = compiled(ledgers.started)
+finished = compiled(ledgers.finished)
 
 
 @compiled

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from batwise.compiling import inlined, inner
-from batwise.forecast.quick import log2
+from batwise.forecast.quick import f32, log2
 from batwise.kernel.ledger import NEVER, Ledger
 from batwise.kernel.native import NONE
 
@@ -43,7 +43,6 @@ CLUES = SECONDS
 SHEET = (CONTEXT + 1) * GUESSES
 FACTS = 8
 
-_f = np.float32
 _LOGGED = OUTLIVED + 1  # the rows up to here are gathered as they are, then turned to logarithms
 _DEFAULT_SECONDS = (4.0, 15.0, 60.0, 300.0)
 _DEFAULT_SHARES = (0.04, 0.15, 0.5, 1.0)
@@ -54,7 +53,7 @@ _MOST_STEPS = 48  # back through the ledger, so that a user's thousand running j
 
 
 @inlined
-def at(row: int, column: int) -> int:
+def at(row: int, column: int) -> np.uint64:
     """Sheets are flat, because constant strides let the compiler vectorise across guesses."""
     return np.uint64(row * GUESSES + column)
 
@@ -74,9 +73,11 @@ def gather(sheet: np.ndarray, ledger: Ledger, job: Any, now: float) -> None:
     _compare(sheet, used)
     for column in range(GUESSES):
         sheet[at(LENGTH, column)] = sheet[at(SECONDS, column)]
-        sheet[at(SHARE, column)] = _f(job.walltime) / max(sheet[at(SECONDS, column)], _f(1)) - _f(1)
+        sheet[at(SHARE, column)] = f32(job.walltime) / max(
+            sheet[at(SECONDS, column)], f32(1)
+        ) - f32(1)
     for position in range(_LOGGED * GUESSES):
-        sheet[position] = _f(0.125) * log2(_f(1) + max(sheet[position], _f(0)))
+        sheet[position] = f32(0.125) * log2(f32(1) + max(sheet[position], f32(0)))
     _add_facts(sheet, ledger.jobs, job, now, used)
 
 
@@ -120,8 +121,8 @@ def _add(
             sheet[at(HIT_LIMIT, column)] = 1
     sheet[at(SECONDS, column)] = min(max(seconds, 1.0), job.walltime)
     sheet[at(APART, column)] = abs(job.submit - earlier.submit)
-    sheet[at(WALLTIME_RATIO, column)] = _f(15) * _f(job.walltime) / _f(earlier.walltime)
-    sheet[at(PROCS_RATIO, column)] = _f(15) * _f(job.procs) / _f(earlier.procs)
+    sheet[at(WALLTIME_RATIO, column)] = f32(15) * f32(job.walltime) / f32(earlier.walltime)
+    sheet[at(PROCS_RATIO, column)] = f32(15) * f32(job.procs) / f32(earlier.procs)
     sheet[at(SAME_KIND, column)] = earlier.kind == job.kind
     sheet[at(SAME_WALLTIME, column)] = earlier.walltime == job.walltime
     sheet[at(SAME_PROCS, column)] = earlier.procs == job.procs
@@ -129,7 +130,7 @@ def _add(
         lead, earlier_lead = jobs[job.previous], jobs[earlier.previous]
         sheet[at(SAME_LEAD, column)] = lead.kind == earlier_lead.kind
         if lead.end != NEVER and earlier_lead.end != NEVER:
-            lengths = _f(lead.end - lead.start + 1), _f(earlier_lead.end - earlier_lead.start + 1)
+            lengths = f32(lead.end - lead.start + 1), f32(earlier_lead.end - earlier_lead.start + 1)
             sheet[at(LEAD_LIKENESS, column)] = likeness(*lengths)
 
 
@@ -141,9 +142,9 @@ def _count_outliving(sheet: np.ndarray, ledger: Ledger, job: Any, now: float) ->
             break
         earlier = ledger.jobs[number]
         if earlier.end == NEVER:
-            elapsed = _f(now - earlier.start)
+            elapsed = f32(now - earlier.start)
             for column in range(GUESSES):
-                sheet[at(OUTLIVED, column)] += _f(15) * _f(elapsed > sheet[at(SECONDS, column)])
+                sheet[at(OUTLIVED, column)] += f32(15) * f32(elapsed > sheet[at(SECONDS, column)])
         number = earlier.previous_of_kind
 
 
@@ -156,10 +157,10 @@ def _compare(sheet: np.ndarray, used: int) -> None:
         seconds, same = sheet[at(SECONDS, other)], sheet[at(SAME_KIND, other)]
         if latest == NONE or same > sheet[at(SAME_KIND, latest)]:
             latest = other
-        weight = (_f(1) + _f(2) * same) / _f(other - DEFAULTS + 4)
+        weight = (f32(1) + f32(2) * same) / f32(other - DEFAULTS + 4)
         for column in range(GUESSES):
             alike = likeness(sheet[at(SECONDS, column)], seconds)
-            sheet[at(AGREEMENT, column)] += _f(0.3) * weight * (alike * alike) * (alike * alike)
+            sheet[at(AGREEMENT, column)] += f32(0.3) * weight * (alike * alike) * (alike * alike)
     if latest != NONE:
         seconds = sheet[at(SECONDS, latest)]
         for column in range(GUESSES):

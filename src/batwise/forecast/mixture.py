@@ -5,9 +5,8 @@ import numpy as np
 from batwise.compiling import inner
 from batwise.forecast.evidence import GUESSES, SECONDS, at, likeness
 from batwise.forecast.network import BROAD, SHARP
-from batwise.forecast.quick import log2
+from batwise.forecast.quick import f32, log2
 
-_f = np.float32
 _ERROR_COST = 0.7
 
 
@@ -15,7 +14,7 @@ _ERROR_COST = 0.7
 def point(work: np.ndarray, sheet: np.ndarray) -> float:
     """The guess with the best expected accuracy, min(P, R) / max(P, R), less a cost for each
     second of error. Accuracy alone takes a crash and a day's error too lightly."""
-    worth, per_second = work[at(BROAD + 1, 0) :], _f(_ERROR_COST / mean(work, sheet))
+    worth, per_second = work[at(BROAD + 1, 0) :], f32(_ERROR_COST / mean(work, sheet))
     for column in range(GUESSES):
         worth[column] = 0
     for other in range(GUESSES):
@@ -24,7 +23,7 @@ def point(work: np.ndarray, sheet: np.ndarray) -> float:
             for column in range(GUESSES):
                 guess = sheet[at(SECONDS, column)]
                 alike = likeness(guess, seconds)
-                worth[column] += alike * (sharp + broad * (_f(4 / 3) - _f(2 / 3) * alike))
+                worth[column] += alike * (sharp + broad * (f32(4 / 3) - f32(2 / 3) * alike))
                 worth[column] -= per_second * (sharp + broad) * abs(guess - seconds)
     best = 0
     for column in range(GUESSES):
@@ -35,7 +34,7 @@ def point(work: np.ndarray, sheet: np.ndarray) -> float:
 
 @inner
 def mean(work: np.ndarray, sheet: np.ndarray) -> float:
-    total = _f(0)
+    total = f32(0)
     for column in range(GUESSES):
         total += (work[at(SHARP, column)] + work[at(BROAD, column)]) * sheet[at(SECONDS, column)]
     return total
@@ -43,13 +42,13 @@ def mean(work: np.ndarray, sheet: np.ndarray) -> float:
 
 @inner
 def chance_within(work: np.ndarray, sheet: np.ndarray, seconds: float) -> float:
-    total = _f(0)
+    total = f32(0)
     for column in range(GUESSES):
         guess = sheet[at(SECONDS, column)]
-        alike = max(likeness(guess, _f(seconds)), _f(1e-8))
-        near = max(alike, _f(0.25))  # beyond, the sharp tail is nothing, and a slow denormal
+        alike = max(likeness(guess, f32(seconds)), f32(1e-8))
+        near = max(alike, f32(0.25))  # beyond, the sharp tail is nothing, and a slow denormal
         sharp, broad = work[at(SHARP, column)], work[at(BROAD, column)]
-        tail = _f(0.5) * (sharp * _f(near**32) + broad * alike * alike)
+        tail = f32(0.5) * (sharp * f32(near**32) + broad * alike * alike)
         total += tail if seconds < guess else sharp + broad - tail
     return total
 
@@ -69,10 +68,10 @@ def quantile(work: np.ndarray, sheet: np.ndarray, chance: float, walltime: float
 @inner
 def log_means(work: np.ndarray, sheet: np.ndarray, floor: float) -> tuple[float, float, float]:
     """The harmonic, geometric and arithmetic means of max(runtime, floor), as powers of two."""
-    harmonic = geometric = arithmetic = _f(0)
+    harmonic = geometric = arithmetic = f32(0)
     for column in range(GUESSES):
         chance = work[at(SHARP, column)] + work[at(BROAD, column)]
-        seconds = max(sheet[at(SECONDS, column)], _f(floor))
+        seconds = max(sheet[at(SECONDS, column)], f32(floor))
         harmonic += chance / seconds
         geometric += chance * log2(seconds)
         arithmetic += chance * seconds

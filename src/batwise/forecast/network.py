@@ -11,10 +11,9 @@ import numpy as np
 from batwise.compiling import inlined, inner
 from batwise.forecast import evidence
 from batwise.forecast.evidence import CLUES, CONTEXT, FACTS, GUESSES, SECONDS, at, likeness
-from batwise.forecast.quick import exp2
+from batwise.forecast.quick import exp2, f32
 from batwise.kernel.native import layout, record
 
-_f = np.float32
 SHARP, BROAD = range(2)
 WIDTHS = (1 / 32, 1 / 2)
 _UNITS = 16
@@ -43,7 +42,7 @@ class Learner(NamedTuple):
 
 def new_learner() -> Learner:
     """Before it has learned anything, it trusts recent jobs with the same request."""
-    weights = np.zeros(WEIGHTS, _f)
+    weights = np.zeros(WEIGHTS, f32)
     units = weights[:_DIRECT].reshape(_UNITS, _ROW)
     units[:] = np.random.RandomState(0).uniform(-0.4, 0.4, units.shape)
     units[:, _OUTPUTS:] *= 0.25
@@ -52,18 +51,18 @@ def new_learner() -> Learner:
     direct[:, [evidence.RANK, evidence.OUTLIVED, evidence.RUNNING]] = -4, -4, -2
     direct[SHARP, evidence.DEFAULT] = -4
     weights[_BIASES + evidence.DEFAULTS - 1] = 5  # the walltime itself
-    return Learner(record(layout(steps="i8")), weights, *np.zeros((3, WEIGHTS), _f))
+    return Learner(record(layout(steps="i8")), weights, *np.zeros((3, WEIGHTS), f32))
 
 
 @inner
 def weigh(work: np.ndarray, sheet: np.ndarray, weights: np.ndarray) -> None:
     """Leave the guesses' probabilities in the rows SHARP and BROAD of `work`."""
     for width in range(2):
-        _combine(work[at(width, 0) :], sheet, weights[_DIRECT + width * CLUES :], _f(0), -np.inf)
+        _combine(work[at(width, 0) :], sheet, weights[_DIRECT + width * CLUES :], f32(0), -np.inf)
     for position in range(2 * GUESSES):
         work[position] += weights[_BIASES + position]
     for unit in range(_UNITS):
-        row, bias = weights[unit * _ROW :], _f(0)
+        row, bias = weights[unit * _ROW :], f32(0)
         for fact in range(FACTS):
             bias += row[CLUES + fact] * sheet[at(CONTEXT, fact)]
         _combine(work[at(_HIDDEN + unit, 0) :], sheet, row, bias, 0.0)
@@ -78,7 +77,7 @@ def weigh(work: np.ndarray, sheet: np.ndarray, weights: np.ndarray) -> None:
 def learn(learner: Learner, work: np.ndarray, sheet: np.ndarray, runtime: float) -> None:
     weights, gradient = learner.weights, learner.gradient
     weigh(work, sheet, weights)
-    _to_errors(work, sheet, _f(max(runtime, 1.0)))
+    _to_errors(work, sheet, f32(max(runtime, 1.0)))
     for width in range(2):
         _correlate(gradient[_DIRECT + width * CLUES :], sheet, work[at(width, 0) :])
     for position in range(2 * GUESSES):
@@ -86,13 +85,13 @@ def learn(learner: Learner, work: np.ndarray, sheet: np.ndarray, runtime: float)
     for unit in range(_UNITS):
         row, slopes = weights[unit * _ROW :], gradient[unit * _ROW :]
         hidden = work[at(_HIDDEN + unit, 0) :]
-        sharp = broad = total = _f(0)
+        sharp = broad = total = f32(0)
         for column in range(GUESSES):
             errors = work[at(SHARP, column)], work[at(BROAD, column)]
             sharp += errors[SHARP] * hidden[column]
             broad += errors[BROAD] * hidden[column]
             error = errors[SHARP] * row[_OUTPUTS + SHARP] + errors[BROAD] * row[_OUTPUTS + BROAD]
-            hidden[column] = error * _f(hidden[column] > 0)
+            hidden[column] = error * f32(hidden[column] > 0)
             total += hidden[column]
         slopes[_OUTPUTS + SHARP], slopes[_OUTPUTS + BROAD] = sharp, broad
         _correlate(slopes, sheet, hidden)
@@ -109,20 +108,20 @@ def _combine(
         total = bias
         for clue in range(CLUES):
             total += row[clue] * sheet[at(clue, column)]
-        out[column] = max(total, _f(floor))
+        out[column] = max(total, f32(floor))
 
 
 @inlined
 def _normalise(work: np.ndarray, sheet: np.ndarray) -> None:
     for width in range(2):
         for column in range(GUESSES):
-            odds = exp2(min(max(work[at(width, column)], _f(-60)), _f(60)))
-            work[at(width, column)] = odds * _f(sheet[at(SECONDS, column)] > 0)
-    total = _f(0)
+            odds = exp2(min(max(work[at(width, column)], f32(-60)), f32(60)))
+            work[at(width, column)] = odds * f32(sheet[at(SECONDS, column)] > 0)
+    total = f32(0)
     for column in range(GUESSES):
         total += work[at(SHARP, column)] + work[at(BROAD, column)]
     for position in range(2 * GUESSES):
-        work[position] *= _f(1) / total
+        work[position] *= f32(1) / total
 
 
 @inlined
@@ -159,11 +158,11 @@ def _correlate(slopes: np.ndarray, sheet: np.ndarray, errors: np.ndarray) -> Non
 def _descend(learner: Learner) -> None:
     learner.state.steps += 1
     steps = learner.state.steps
-    rate = _f(max(_RATE / (1 + steps / _HALVED_AFTER), _SLOWEST))
-    memory = _f(max(1 / steps, 0.001))
+    rate = f32(max(_RATE / (1 + steps / _HALVED_AFTER), _SLOWEST))
+    memory = f32(max(1 / steps, 0.001))
     for index in range(WEIGHTS):
-        slope = learner.gradient[index] + _f(1e-12)  # keeps idle weights off slow denormals
-        learner.momentum[index] += _f(0.1) * (slope - learner.momentum[index])
+        slope = learner.gradient[index] + f32(1e-12)  # keeps idle weights off slow denormals
+        learner.momentum[index] += f32(0.1) * (slope - learner.momentum[index])
         learner.scale[index] += memory * (slope * slope - learner.scale[index])
-        spread = np.sqrt(learner.scale[index]) + _f(1e-3)
+        spread = np.sqrt(learner.scale[index]) + f32(1e-3)
         learner.weights[index] -= rate * learner.momentum[index] / spread

@@ -6,14 +6,14 @@ to the ledger's journal, where a driver picks it up.
 
 import numpy as np
 
-from batwise.compiling import compiled, inlined, inner
+from batwise.compiling import inlined, inner
 from batwise.kernel import ledger, placement, plan, queue, running, scoring, spans
 from batwise.kernel.native import NONE
 from batwise.kernel.placement import CONTIGUOUS
 from batwise.kernel.state import CONSERVATIVE, EASY, NO_BACKFILL, Kernel
 
 
-@compiled
+@inlined
 def submit(
     kernel: Kernel, now: float, procs: int, walltime: float, estimate: float, user: int, kind: int
 ) -> None:
@@ -29,14 +29,14 @@ def submit(
     queue.add(kernel.queue, entry)
 
 
-@compiled
+@inlined
 def finish(kernel: Kernel, job: int, now: float) -> None:
     ledger.finished(kernel.ledger, job, now)
     running.remove(kernel.running, job)
     placement.release(kernel.hosts, kernel.cabinets, job, kernel.ledger.jobs[job].procs)
 
 
-@compiled
+@inlined
 def decide(kernel: Kernel, now: float) -> None:
     waiting, hosts = kernel.queue, kernel.hosts
     if not queue.may_fit(waiting, hosts.state.free):

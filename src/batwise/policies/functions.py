@@ -50,7 +50,7 @@ class FunctionOrder(Order):
         except Exception:  # Numba refuses in many ways, and each means the same here
             warn(f"{_name(self.function)} cannot be compiled by Numba, so it runs as slower Python")
             return _interpreted(self.function, kind)
-        return Scorer(kind, code.address, code)
+        return Scorer(kind, code.address or 0, code)
 
     def content(self) -> None:
         return None

@@ -108,7 +108,7 @@ class _Search:
     def __init__(self, problem: _Problem, saved: Checkpoint, workers: Workers, step: float) -> None:
         self._problem, self._saved, self._workers = problem, saved, workers
         random = np.random.default_rng(problem.seed)
-        options = {"popsize": _CANDIDATES, "seed": np.nan, "verbose": -9}
+        options: dict[str, Any] = {"popsize": _CANDIDATES, "seed": np.nan, "verbose": -9}
         options["randn"] = lambda *shape: random.standard_normal(shape)
         self._means = [problem.start.vector()]
         self._strategy = cma.CMAEvolutionStrategy(self._means[0], step, options)

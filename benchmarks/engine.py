@@ -18,6 +18,7 @@ import numba
 import numpy as np
 import pandas as pd
 import peers
+import platformdirs
 
 from batwise.campaigns.windows import excerpt
 from batwise.cli.printing import print_table
@@ -143,4 +144,5 @@ def main(folder: Path) -> None:
 
 if __name__ == "__main__":
     data = os.environ.get("BATWISE_TEST_DATA")
-    main(Path(sys.argv[1]) if sys.argv[1:] else Path(data, "swf") if data else cache_folder())
+    downloads = platformdirs.user_cache_path("batwise") / "logs"
+    main(Path(sys.argv[1]) if sys.argv[1:] else Path(data, "swf") if data else downloads)

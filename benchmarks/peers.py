@@ -1,4 +1,4 @@
-"""Time other simulators' FCFS with EASY. Each returns CPU-bound seconds, or None if it is absent."""
+"""Time other simulators' FCFS with EASY. Each returns seconds, or None if it is absent."""
 
 import importlib.util
 import json

@@ -14,6 +14,7 @@ from numba.core import event
 from batwise import progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_config: Any = numba.config
 _PACKAGE = Path(__file__).parent
 _CALLS = {
     "forecast": ("kernel",),
@@ -39,18 +40,18 @@ def _cache_folder(subpackage: str) -> Path:
             code = source.read_bytes()
             if folder == "kernel" or b"batwise.compiling" in code:
                 digest.update(code)
-    root = numba.config.CACHE_DIR or platformdirs.user_cache_path("batwise") / "compiled"
+    root = _config.CACHE_DIR or platformdirs.user_cache_path("batwise") / "compiled"
     return Path(root, digest.hexdigest()[:16])
 
 
 @contextmanager
 def _cached_beside(function: Callable[..., Any]) -> Iterator[None]:
-    users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(_cache_folder(function.__module__.split(".")[1]))
+    users_folder = _config.CACHE_DIR
+    _config.CACHE_DIR = str(_cache_folder(function.__module__.split(".")[1]))
     try:
         yield
     finally:
-        numba.config.CACHE_DIR = users_folder
+        _config.CACHE_DIR = users_folder
 
 
 def _compile(function: Function, **options: Any) -> Function:

@@ -1,4 +1,4 @@
-"""Pieces of a log to try candidate policies on. Each generation gets new ones, so none is learned."""
+"""Pieces of a log to try policies on. Each generation gets new ones, so none is learned."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -48,7 +48,7 @@ class Site:
         return _renumbered(self.arrivals[first : first + JOBS].copy()), self.procs
 
     def varied(self, random: np.random.Generator) -> tuple[np.ndarray, int]:
-        """Another site, made up: stretches laid over each other on a larger machine, at another load."""
+        """A made-up site: stretches laid over each other on a larger machine, at another load."""
         layers, load = int(random.choice([1, 2, 4])), random.uniform(0.75, 1.1)
         count, parts = min(JOBS // layers, len(self.arrivals)), []
         for layer in range(layers):

@@ -93,7 +93,7 @@ def predict(
         str, typer.Argument(metavar="MODEL", help="A model file; with LOG, any predictor.")
     ],
     log: Annotated[
-        str | None, typer.Argument(metavar="[LOG]", help="Predict every job of this log.")
+        str | None, typer.Argument(metavar="LOG", help="Predict every job of this log.")
     ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write LOG's predictions to this CSV.")
@@ -107,7 +107,8 @@ def predict(
     workdir: Annotated[str, _of_job("Work directory.")] = "",
     memory: Annotated[float, _of_job("KiB requested for each processor.")] = 0.0,
     at: Annotated[
-        datetime | None, _of_job("Submit time on the site's clock; else the training log's end.")
+        datetime | None,
+        _of_job("Local submit time, as 2025-06-02T09:00:00; else the training log's end."),
     ] = None,
     as_json: Json = False,
 ) -> None:

@@ -141,6 +141,26 @@ def test_another_protocol_is_named(endpoint, message, cause):
             served.result()
 
 
+def test_a_users_predictor_that_fails_is_told_by_its_line(tmp_path, endpoint):
+    file = tmp_path / "mine.py"
+    file.write_text(
+        "from batwise.runtime.predictor import Predictor\n"
+        "class Mine(Predictor):\n"
+        "    def submitted(self, job): return 1 / 0\n"
+    )
+    peer = Peer(delays((1, 0, 1, 5)), flat(1))
+    events = [("SIMULATION_BEGINS", peer.beginning()), peer.future[0][1:]]
+    with (
+        serving(endpoint, estimate=str(file)) as served,
+        zmq.Context() as context,
+        context.socket(zmq.REQ) as batsim,
+    ):
+        batsim.connect(endpoint)
+        batsim.send_json({"now": 0, "events": [{"type": t, "data": data} for t, data in events]})
+        with pytest.raises(BatwiseError, match=r"mine\.py, line 3: ZeroDivisionError"):
+            served.result()
+
+
 def test_a_platform_of_another_size_is_refused(endpoint):
     begins = {"type": "SIMULATION_BEGINS", "data": Peer(delays((1, 0, 1, 5)), flat(4)).beginning()}
     with (

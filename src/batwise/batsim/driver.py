@@ -15,6 +15,7 @@ from batwise.platforms.machine import Machine
 from batwise.platforms.simgrid import Host, machine_of
 from batwise.policies.policy import ORACLE, Policy
 from batwise.runtime.predictor import Job
+from batwise.runtime.scripts import blaming
 from batwise.scheduler import Scheduler
 from batwise.workloads.usable import id_order
 
@@ -83,7 +84,9 @@ class Driver(BatsimScheduler):
         self._arrived.clear()
         # Batsim rounds its clock to microseconds, which can put it just before a submission.
         now = max(self.bs.time(), self._latest_submit)
-        for number, hosts in self._scheduler.decide(now):
+        with blaming(self._policy.estimate):
+            started = self._scheduler.decide(now)
+        for number, hosts in started:
             job = self._waiting.pop(number)
             job.allocation = ProcSet(*hosts)
             self._running[job.id] = number

@@ -23,7 +23,7 @@ from batwise.simulation import simulate
 from batwise.workloads.generate import generate_workload
 
 PROCS, ENDED, QUEUED, RUNNING = 4096, 50_000, 5000, 1000
-TRAININGS = 2
+TRAININGS = 1
 LONGEST_RUN = 900
 PAUSE = 0.02
 # Like the real one, it prints the jobs that ended in the window that it is asked for.

@@ -45,7 +45,7 @@ def decide(kernel: Kernel, now: float) -> None:
     if kernel.scoring.state.kind != scoring.FIXED:
         entries = waiting.slots[: waiting.state.size]
         scoring.rescore(
-            kernel.scoring, entries, kernel.ledger, now, hosts.state.free, hosts.state.procs
+            kernel.scoring, entries, kernel.ledger, hosts.state, now, kernel.settings.guard
         )
     if kernel.settings.backfill == CONSERVATIVE:
         _start_conservatively(kernel, now)

@@ -23,6 +23,7 @@ class Situation(NamedTuple):
     """What a learned order is shown. It rewrites the priorities of the `waiting` entries."""
 
     now: float
+    guard: float
     free: int
     procs: int
     waiting: np.ndarray
@@ -37,6 +38,7 @@ class Situation(NamedTuple):
 _request = numba.from_dtype(REQUEST)
 _nothing = np.zeros(0)
 _situation = Situation(
+    0.0,
     0.0,
     0,
     0,
@@ -103,11 +105,12 @@ def score(scoring: Scoring, entry: Any, jobs: np.ndarray, now: float) -> None:
 
 @inlined
 def rescore(
-    scoring: Scoring, waiting: np.ndarray, ledger: Ledger, now: float, free: int, procs: int
+    scoring: Scoring, waiting: np.ndarray, ledger: Ledger, hosts: Any, now: float, guard: float
 ) -> None:
     if scoring.state.kind == AGEING:
         for slot in range(len(waiting)):
             score(scoring, waiting[slot], ledger.jobs, now)
     else:
         own = scoring.parameters, scoring.memory, scoring.notes
-        call(scoring.state.address, (Situation(now, free, procs, waiting, ledger, *own),))
+        situation = Situation(now, guard, hosts.free, hosts.procs, waiting, ledger, *own)
+        call(scoring.state.address, (situation,))

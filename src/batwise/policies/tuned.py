@@ -5,7 +5,7 @@ that it is taken to have when it asks to be backfilled.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -59,13 +59,6 @@ class Tuned(LearnedOrder):
         weights = [_UNTUNED[rule].get(term, 0.0) for rule in TERMS for term in TERMS[rule]]
         return cls(np.array(weights), guard, forecaster)
 
-    def vector(self) -> np.ndarray:
-        """What a search may change."""
-        return np.r_[self.weights, np.log(self.guard)]
-
-    def with_vector(self, vector: np.ndarray) -> Self:
-        return replace(self, weights=vector[:-1], guard=float(np.ceil(np.exp(vector[-1]))))
-
     def policy(self, name: str) -> Policy:
         return Policy(name, self, guard=self.guard)
 
@@ -102,7 +95,8 @@ def _rescore(situation: Situation) -> float:
         entry.priority = _rule(weights, notes, _QUEUE, entry, situation.now)
         if entry.procs > free and entry.priority < first:
             head, first = slot, entry.priority
-    caution = _caution(situation, weights, waiting[head])
+    overdue = situation.now - waiting[0].submit > situation.guard
+    caution = _caution(situation, weights, waiting[0 if overdue else head])
     for slot in range(len(waiting)):
         entry = waiting[slot]
         if entry.procs <= free:

@@ -29,6 +29,7 @@ _CANDIDATES_A_TASK = 4
 _STRETCHES = 6
 _VALIDATE_EVERY = 20
 _DEFAULT_BUDGET = 300.0
+_GUARD = 200_000.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,15 +39,15 @@ class _Problem:
     start: Tuned
     seed: int
 
-    def waits(self, vector: np.ndarray, arrivals: np.ndarray, procs: int) -> np.ndarray:
-        return waits_under(self.start.with_vector(vector).policy("tuned"), arrivals, procs)
+    def waits(self, weights: np.ndarray, arrivals: np.ndarray, procs: int) -> np.ndarray:
+        return waits_under(replace(self.start, weights=weights).policy("tuned"), arrivals, procs)
 
 
 def train_tuned(
     logs: Sequence[Log],
     *,
     objective: str = "slowdown",
-    max_wait: float | str = "1.3x",
+    max_wait: float | str = "1.2x",
     budget: float | None = None,
     generations: int | None = None,
     seed: int = 0,
@@ -86,7 +87,7 @@ def train_tuned(
                 done = max(saved.seconds / budget, len(saved.costs) / (generations or np.inf))
                 advance(done - shown)
                 shown = done
-        vector, outcomes = search.best()
+        weights, outcomes = search.best()
     for workload, site, outcome in zip(workloads, problem.sites, outcomes, strict=True):
         if outcome.max_wait > (limit := goal.limit(site.waits.max())):
             warn(
@@ -98,7 +99,8 @@ def train_tuned(
         for workload, site, outcome in zip(workloads, problem.sites, outcomes, strict=True)
     ]
     return replace(
-        problem.start.with_vector(vector),
+        problem.start,
+        weights=weights,
         logs=[*(origin.logs if origin else ()), *describe_logs(workloads)],
         settings={**settings, "generations": len(saved.costs), "results": results},
     )
@@ -110,7 +112,7 @@ class _Search:
         random = np.random.default_rng(problem.seed)
         options: dict[str, Any] = {"popsize": _CANDIDATES, "seed": np.nan, "verbose": -9}
         options["randn"] = lambda *shape: random.standard_normal(shape)
-        self._means = [problem.start.vector()]
+        self._means = [problem.start.weights]
         self._strategy = cma.CMAEvolutionStrategy(self._means[0], step, options)
         if saved.costs:
             progress.note(f"Resuming after generation {len(saved.costs)}.")
@@ -176,7 +178,7 @@ def _costs(problem: _Problem, task: tuple[int, int, np.ndarray]) -> list[float]:
     # The limit shrinks with a calmer stretch, so that it is kept on calmer logs too.
     worst = site.waits.max()
     limit = problem.objective.limit(worst) * max(0.5, easy.max_wait / worst)
-    outcomes = (outcome_of(arrivals, problem.waits(v, arrivals, procs)) for v in candidates)
+    outcomes = (outcome_of(arrivals, problem.waits(w, arrivals, procs)) for w in candidates)
     return [problem.objective.cost(outcome, easy, limit) for outcome in outcomes]
 
 
@@ -187,7 +189,7 @@ def _on_whole_log(problem: _Problem, task: tuple[int, np.ndarray]) -> Outcome:
 
 def _warm(problem: _Problem) -> None:
     site = problem.sites[0]
-    problem.waits(problem.start.vector(), site.arrivals[:1], site.procs)
+    problem.waits(problem.start.weights, site.arrivals[:1], site.procs)
 
 
 def _tuned_model(start: Tuned | StrPath | None) -> Tuned | None:
@@ -200,18 +202,22 @@ def _tuned_model(start: Tuned | StrPath | None) -> Tuned | None:
 def _problem(
     workloads: Sequence[Workload], objective: Objective, origin: Tuned | None, seed: int
 ) -> _Problem:
-    sites, tutor = [Site.of(workload) for workload in workloads], resolve_policy("saf", guard=2e5)
+    sites, tutor = (
+        [Site.of(workload) for workload in workloads],
+        resolve_policy("saf", guard=_GUARD),
+    )
     schedules = [
         (site.arrivals, site.arrivals["submit"] + waits_under(tutor, site.arrivals, site.procs))
         for site in sites
     ]
+    # An overdue job still has to wait for the machine to drain, so the guard leaves time for that.
+    guard = min(_GUARD, *(objective.limit(site.waits.max()) // 2 + 1 for site in sites))
     if origin is None:
-        guard = 0.75 * min(objective.limit(site.waits.max()) for site in sites)
         return _Problem(
             sites, objective, Tuned.untuned(fit_forecaster(schedules, seed), guard), seed
         )
     forecaster = fit_forecaster(schedules, seed, origin.forecaster)
-    return _Problem(sites, objective, replace(origin, forecaster=forecaster), seed)
+    return _Problem(sites, objective, replace(origin, forecaster=forecaster, guard=guard), seed)
 
 
 def _digest(problem: _Problem) -> str:

@@ -20,10 +20,10 @@ from .schedules.out_jobs import write_out_jobs as write_out_jobs
 from .server.serving import serve_waits as serve_waits
 from .simulation import simulate as simulate
 from .studies.demo import demo as demo
-from .studies.jrpl import study_jrpl as study_jrpl
+from .studies.jrpl_report import study_jrpl as study_jrpl
 from .studies.kbj import study_kbj as study_kbj
 from .studies.placement import study_placement as study_placement
-from .studies.sjf_windows import study_sjf_windows as study_sjf_windows
+from .studies.sjf_windows_report import study_sjf_windows as study_sjf_windows
 from .training.kbj import train_kbj as train_kbj
 from .training.tuned import train_tuned as train_tuned
 from .wait.backtest import evaluate_waits as evaluate_waits

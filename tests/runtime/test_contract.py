@@ -4,6 +4,7 @@ import itertools
 import math
 
 import pytest
+from made import workload
 from sklearn.neighbors import KNeighborsRegressor
 
 from batwise.errors import BatwiseError
@@ -115,3 +116,11 @@ def test_a_broken_python_file_is_told_by_line(source, message, tmp_path):
     (tmp_path / "mine.py").write_text(source)
     with pytest.raises(BatwiseError, match=rf"mine\.py.*{message}"):
         check_predictor(str(tmp_path / "mine.py"))
+
+
+def test_a_predictor_that_fails_in_a_simulation_is_told_by_line(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        HEAD + "    def submitted(self, job):\n        1 / 0\n"
+    )
+    with pytest.raises(BatwiseError, match=r"mine\.py, line 4: ZeroDivisionError"):
+        simulate(workload(4, (0, 1, 5, 5)), estimate=tmp_path / "mine.py")

@@ -1,10 +1,11 @@
 import pandas as pd
 import pytest
 
+import batwise
 from batwise.errors import BatwiseError
 from batwise.runtime.evaluation import evaluate_runtimes
-from batwise.studies.jrpl import study_jrpl
-from batwise.studies.jrpl_report import answer, write_jrpl_report
+from batwise.studies.jrpl import run_jrpl
+from batwise.studies.jrpl_report import answer
 from batwise.workloads.generate import generate_workload
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*have no wait")
@@ -17,7 +18,7 @@ def log():
 
 @pytest.fixture(scope="module")
 def study(log):
-    return study_jrpl([log])
+    return run_jrpl([log])
 
 
 @pytest.mark.parametrize("protocol", ["causal", "paper"])
@@ -36,8 +37,9 @@ def test_twenty_groups_of_rising_runtime_add_up_to_the_whole(study):
     assert groups["mae"].mean() == pytest.approx(whole["mae"].item())
 
 
-def test_the_report_leads_with_the_answer(study, tmp_path):
-    page = write_jrpl_report(study, tmp_path)
+def test_the_report_leads_with_the_answer(study, log, tmp_path):
+    assert batwise.study_jrpl(log, folder=tmp_path).equals(study.scores)
+    page = tmp_path / "report.html"
     assert "of 9 comparisons" in answer(study) and "of 9 comparisons" in page.read_text()
     assert len(pd.read_csv(tmp_path / "scores.csv")) == 16
     assert (tmp_path / "runtime-groups-1.svg").exists()
@@ -45,4 +47,4 @@ def test_the_report_leads_with_the_answer(study, tmp_path):
 
 def test_a_log_given_twice_is_refused(log):
     with pytest.raises(BatwiseError, match="give each once"):
-        study_jrpl([log, log])
+        run_jrpl([log, log])

@@ -8,6 +8,7 @@ import pytest
 
 from batwise import bundled
 from batwise.errors import BatwiseError
+from batwise.runtime.tree_sum import TreeSum
 from batwise.wait.backtest import backtest, evaluate_waits
 from batwise.wait.boosting import Boosted
 from batwise.wait.features import NAMES
@@ -16,7 +17,6 @@ from batwise.wait.predicting import train_wait_model
 from batwise.wait.replay import features_of
 from batwise.wait.scores import score
 from batwise.wait.timeline import Timeline
-from batwise.wait.trees import TreeSum
 from batwise.workloads.read import read_log
 
 

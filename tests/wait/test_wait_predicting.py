@@ -77,7 +77,7 @@ def test_without_a_log_or_slurm(monkeypatch):
 
 
 def test_the_report(busy_log, tmp_path):
-    evaluate_waits(busy_log, ["median", "last-wait"], output=tmp_path)
+    evaluate_waits(busy_log, ["median", "last-wait"], folder=tmp_path)
     assert "Of 240 scored jobs" in (tmp_path / "report.html").read_text()
     assert (tmp_path / "predictions.csv").read_text().count("\n") == 1 + 2 * 240
     assert (tmp_path / "predictions.svg").exists()

@@ -1,12 +1,13 @@
 """Compare policies on logs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from batwise.arguments import listed
 from batwise.campaigns.campaign import Campaign
 from batwise.campaigns.windows import check_load, window_seconds
 from batwise.errors import BatwiseError, warn
@@ -34,7 +35,7 @@ def evaluate(
     engine: str = "embedded",
     baseline: PolicyLike | None = None,
     window: float | str | None = None,
-    loads: Sequence[float] = (1.0,),
+    loads: float | Sequence[float] = 1.0,
     folder: StrPath | None = None,
     schedules: bool = False,
     figure_format: str = "svg",
@@ -51,14 +52,15 @@ def evaluate(
     `schedules`, it gets each run's `out_jobs.csv` too.
     """
     check_figure_format(figure_format)
+    loads = listed(loads)
     for load in loads:
         check_load(load)
     seconds = None if window is None else window_seconds(window)
     if schedules and folder is None:
         raise BatwiseError("schedules need a folder to be written in")
-    named = [*TUTORS, *MODELS] if policies is None else _listed(policies)
-    sources = _listed(logs)
-    if not (sources and named and len(loads)):
+    named = [*TUTORS, *MODELS] if policies is None else listed(policies)
+    sources = listed(logs)
+    if not (sources and named and loads):
         raise BatwiseError("give at least one log, one policy and one load factor")
     options = {"backfill": backfill, "estimate": estimate, "placement": placement, "guard": guard}
     resolved, baseline_name = _lineup(named, baseline, options)
@@ -91,11 +93,6 @@ def evaluate(
         write_csv(Path(folder, "runs.csv"), results.run_table())
         write_comparison(folder, results.cases, campaign.provenance, figure_format=figure_format)
     return comparison_table(results.cases)
-
-
-def _listed(given: Any) -> list[Any]:
-    several = isinstance(given, Iterable) and not isinstance(given, str | pd.DataFrame)
-    return list(given) if several else [given]
 
 
 def _named_apart(items: list[Any]) -> list[Any]:

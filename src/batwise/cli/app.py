@@ -1,6 +1,7 @@
 """The command groups, and the options that many commands share."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
@@ -30,3 +31,13 @@ Procs = Annotated[
     int | None, typer.Option(min=1, help="Processors in the machine; else the log's own figure.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
+Cores = Annotated[int | None, typer.Option(min=1, help="Processes to use here; else every core.")]
+Dask = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+]
+Output = Annotated[
+    Path, typer.Option("--output", "-o", metavar="DIR", help="Gets the report, figures and tables.")
+]
+Figures = Annotated[
+    Literal["svg", "pdf", "png"], typer.Option(help="The format of the figures' own files.")
+]

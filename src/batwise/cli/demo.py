@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from batwise.cli.app import Json, app
-from batwise.cli.evaluate import print_comparison
-from batwise.cli.report import Figures, Output
+from batwise.cli.app import Figures, Json, Output, app
+from batwise.cli.printing import print_comparison
 
 
 @app.command()

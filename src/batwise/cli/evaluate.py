@@ -1,21 +1,13 @@
 """`batwise evaluate`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from batwise.cli import scheduling
-from batwise.cli.app import Json, Logs, Procs, app
-from batwise.cli.report import Figures
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-Cores = Annotated[int | None, typer.Option(min=1, help="Processes to use here; else every core.")]
-Dask = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
-]
+from batwise.cli.app import Cores, Dask, Figures, Json, Logs, Procs, app
+from batwise.cli.printing import print_comparison
 
 
 @app.command()
@@ -92,18 +84,3 @@ def evaluate(
     print_comparison(table, folder, as_json)
     if table["error"].notna().any():
         raise typer.Exit(1)
-
-
-def print_comparison(table: "pd.DataFrame", folder: Path, as_json: bool) -> None:
-    """Print the table and then the report's path, which JSON leaves to standard error."""
-    from batwise import progress
-    from batwise.cli.printing import print_json, print_table
-    from batwise.reports.comparison import readable
-
-    if as_json:
-        print_json(table.astype(object).where(table.notna(), None).to_dict("records"))
-        progress.note(f"Report: {folder / 'report.html'}")
-        return
-    shown = readable(table)
-    print_table(shown.to_dict("records"), list(shown).index("Policy") + 1)
-    print(f"\nReport: {folder / 'report.html'}")

@@ -1,18 +1,21 @@
 """Run a command, and turn what goes wrong into a short message."""
 
 import importlib
-import pkgutil
 import signal
 import sys
 import warnings
 from typing import Any
 
-from batwise import cli, progress
+from batwise import progress
 from batwise.cli.app import app
 from batwise.errors import BatwiseError
 
-for _module in pkgutil.iter_modules(cli.__path__):
-    importlib.import_module(f"batwise.cli.{_module.name}")
+# Each module adds its commands as it is imported, so this is their order in --help.
+for _module in (
+    *("demo", "logs", "simulate", "evaluate", "report", "check", "batsim", "platform"),
+    *("train", "runtime", "wait", "study_kbj", "study_runtime", "study_placement"),
+):
+    importlib.import_module(f"batwise.cli.{_module}")
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

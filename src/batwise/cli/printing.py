@@ -3,11 +3,17 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
+
+from batwise import progress
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def _plain(value: Any) -> Any:
@@ -32,3 +38,16 @@ def print_table(rows: Sequence[Mapping[str, str]], text_columns: int = 1) -> Non
         table.add_row(*row.values())
     # A wide console, because a cut-off number is worse than a wrapped line.
     Console(markup=False, highlight=False, emoji=False, width=250).print(table)
+
+
+def print_comparison(table: "pd.DataFrame", folder: Path, as_json: bool) -> None:
+    """Print the table and then the report's path, which JSON leaves to standard error."""
+    from batwise.reports.comparison import readable
+
+    if as_json:
+        print_json(table.astype(object).where(table.notna(), None).to_dict("records"))
+        progress.note(f"Report: {folder / 'report.html'}")
+        return
+    shown = readable(table)
+    print_table(shown.to_dict("records"), list(shown).index("Policy") + 1)
+    print(f"\nReport: {folder / 'report.html'}")

@@ -1,18 +1,11 @@
-"""`batwise report`, and the options of every command that writes a report."""
+"""`batwise report`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from batwise.cli.app import Json, app
-
-Output = Annotated[
-    Path, typer.Option("--output", "-o", metavar="DIR", help="Gets the report, figures and tables.")
-]
-Figures = Annotated[
-    Literal["svg", "pdf", "png"], typer.Option(help="The format of the figures' own files.")
-]
+from batwise.cli.app import Figures, Json, Output, app
 
 
 @app.command()

@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from batwise.cli.app import Json, Log, Procs, study
-from batwise.cli.evaluate import print_comparison
-from batwise.cli.report import Figures, Output
+from batwise.cli.app import Figures, Json, Log, Output, Procs, study
+from batwise.cli.printing import print_comparison
 
 
 @study.command()

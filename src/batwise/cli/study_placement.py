@@ -5,11 +5,9 @@ from typing import Annotated
 
 import typer
 
-from batwise.cli.app import Json, study
-from batwise.cli.evaluate import Cores
+from batwise.cli.app import Cores, Figures, Json, Output, study
 from batwise.cli.platform import Gap, Jobs, Profile, Traces
 from batwise.cli.printing import print_json, print_table
-from batwise.cli.report import Figures, Output
 
 
 @study.command()

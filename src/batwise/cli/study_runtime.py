@@ -5,9 +5,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from batwise.cli.app import Json, Log, Logs, Procs, study
+from batwise.cli.app import Figures, Json, Log, Logs, Output, Procs, study
 from batwise.cli.printing import print_json, print_table
-from batwise.cli.report import Figures, Output
 from batwise.cli.runtime import Predictors
 
 
@@ -28,10 +27,10 @@ def jrpl(
     as_json: Json = False,
 ) -> None:
     """Compare a forest, a tree and SVR with their JRPL forms, under both protocols."""
-    from batwise.studies.jrpl import study_jrpl
+    from batwise.studies.jrpl import run_jrpl
     from batwise.studies.jrpl_report import answer, side_by_side, write_jrpl_report
 
-    result = study_jrpl(logs, group_by=group_by)
+    result = run_jrpl(logs, group_by=group_by)
     page = write_jrpl_report(result, output, figures)
     if as_json:
         return print_json({"scores": result.scores.to_dict("records"), "report": str(page)})
@@ -64,15 +63,14 @@ def sjf_windows(
 
     The predictors are the paper's unless you give others: tree-classes, linear and sjf-forest.
     """
-    from batwise.studies.sjf_windows import study_sjf_windows
+    from batwise.studies.sjf_windows import run_sjf_windows
     from batwise.studies.sjf_windows_report import answer, ranking, write_windows_report
 
-    result = study_sjf_windows(
+    result = run_sjf_windows(
         log, predictors=predictors, windows=windows, nodes=nodes, protocol=protocol, procs=procs
     )
     page = write_windows_report(result, output, figures)
     if as_json:
-        tables = {"errors": result.errors, "runs": result.runs, "backfilling": result.backfilling}
-        document = {name: table.to_dict("records") for name, table in tables.items()}
+        document = {name: table.to_dict("records") for name, table in result.tables().items()}
         return print_json({**document, "protocol": protocol, "report": str(page)})
     _print(ranking(result), answer(result), page)

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from batwise.cli.app import Json, Logs, Procs, train
-from batwise.cli.evaluate import Cores, Dask
+from batwise.cli.app import Cores, Dask, Json, Logs, Procs, train
 
 if TYPE_CHECKING:
     from batwise.policies.learned import LearnedOrder

@@ -7,9 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from batwise import progress
-from batwise.cli.app import Json, Log, wait
+from batwise.cli.app import Figures, Json, Log, wait
 from batwise.cli.printing import print_json, print_table
-from batwise.cli.report import Figures
 
 _NAMES = "lookahead, median, last-wait, ridge, svr, forest, lightgbm or catboost"
 _BOOSTED = "For lightgbm and catboost"
@@ -67,7 +66,7 @@ def evaluate(
         fits=fits,
         tune=tune,
         select=select,
-        output=output,
+        folder=output,
         figure_format=figures,
     )
     if as_json:

@@ -14,6 +14,7 @@ from batwise.kernel.state import Kernel, Rules
 from batwise.platforms.machine import Machine
 from batwise.policies.policy import ORACLE, Policy
 from batwise.runtime.replay import jobs_of
+from batwise.runtime.scripts import blaming
 from batwise.scheduler import Estimates
 from batwise.schedules.metrics import with_energy
 from batwise.schedules.schedule import Allocations, Schedule
@@ -33,7 +34,7 @@ def run_embedded(workload: Workload, policy: Policy, machine: Machine) -> Schedu
         estimates, known = Estimates(predictor), jobs_of(workload)
         world.state["estimated"] = 0
     advance = bound(loop.advance, kernel, world, _INSTANTS)  # compiles before the clock starts
-    with progress.bar(policy.name, len(arrivals)) as advance_bar:
+    with progress.bar(policy.name, len(arrivals)) as advance_bar, blaming(policy.estimate):
         began, shown = time.perf_counter(), 0
         while (outcome := advance(kernel, world, _INSTANTS)) != loop.DONE:
             number = int(kernel.ledger.state["jobs"])

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 from pydantic import BaseModel
 
+from batwise.arguments import listed
 from batwise.errors import BatwiseError
 from batwise.outputs import StrPath
 from batwise.reports.comparison import (
@@ -88,7 +89,7 @@ def report(
 
     Schedules of the same jobs are compared with one another.
     """
-    given = [sources] if isinstance(sources, str | os.PathLike) else sources
+    given = listed(sources)
     files = list(
         {file.resolve(): file for item in given for file in _results_in(Path(item))}.values()
     )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from batwise import progress
+from batwise.arguments import listed
 from batwise.runtime.catalog import PredictorSpec, make_predictor, predictor_name
 from batwise.runtime.protocols import Trial
 from batwise.runtime.scores import score
@@ -23,7 +24,7 @@ def evaluate_runtimes(
     folds: int | None = None,
 ) -> pd.DataFrame:
     """One row of scores for each predictor; by default `request`, `last2` and `history`."""
-    specs = list(predictors) if isinstance(predictors, list | tuple) else [predictors]
+    specs = listed(predictors)
     if predictors is None or not specs:
         specs = list(_DEFAULT)
     for spec in specs:

@@ -14,7 +14,7 @@ from batwise.runtime.evaluation import summarize
 from batwise.runtime.jrpl import Jrpl
 from batwise.runtime.protocols import PROTOCOLS, Trial
 from batwise.runtime.scores import score
-from batwise.workloads.read import Log, read_log
+from batwise.workloads.read import Log, read_logs
 from batwise.workloads.workload import Workload
 
 BASES = ("forest", "tree", "svr")
@@ -40,9 +40,9 @@ class JrplStudy:
         return (pd.concat(gains, names=["base"]) * [-1, 1, 1]).reset_index()
 
 
-def study_jrpl(logs: Sequence[Log], *, group_by: str = "user") -> JrplStudy:
+def run_jrpl(logs: Log | Sequence[Log], *, group_by: str = "user") -> JrplStudy:
     Jrpl(make_predictor("request"), group_by)  # refuse a wrong grouping before any work
-    workloads = [read_log(log) for log in logs]
+    workloads = read_logs(logs)
     names = [workload.name for workload in workloads]
     for workload in workloads:
         if names.count(workload.name) > 1:

@@ -1,5 +1,6 @@
 """The page of the JRPL study."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -7,11 +8,26 @@ from matplotlib.figure import Figure
 
 from batwise.outputs import StrPath
 from batwise.reports.figures import COLORS, GREY, new_figure
-from batwise.reports.page import Section, write_report
-from batwise.studies.jrpl import BASES, METRICS, YARDSTICKS, JrplStudy
+from batwise.reports.page import Section, check_figure_format, write_report
+from batwise.studies.jrpl import BASES, METRICS, YARDSTICKS, JrplStudy, run_jrpl
+from batwise.workloads.read import Log
 
 _PROTOCOLS = {"paper": "The paper's protocol", "causal": "Causal protocol"}
 _LABELS = {"mae": "MAE (s)", "apa": "APA", "hit_rate": "Hit rate"}
+
+
+def study_jrpl(
+    logs: Log | Sequence[Log],
+    *,
+    group_by: str = "user",
+    folder: StrPath = "batwise-study-jrpl",
+    figure_format: str = "svg",
+) -> pd.DataFrame:
+    """Write the report, and return the scores of each log, protocol and predictor."""
+    check_figure_format(figure_format)
+    study = run_jrpl(logs, group_by=group_by)
+    write_jrpl_report(study, folder, figure_format)
+    return study.scores
 
 
 def answer(study: JrplStudy) -> str:

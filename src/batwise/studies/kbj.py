@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from batwise import bundled, progress
+from batwise.arguments import listed
 from batwise.campaigns.campaign import held_warnings
 from batwise.errors import BatwiseError, warn
 from batwise.outputs import StrPath
@@ -37,9 +38,9 @@ _HIGH = "over 150"
 
 def study_kbj(
     log: Log,
-    train: Sequence[Log] = (),
+    train: Log | Sequence[Log] = (),
     *,
-    backfills: Sequence[str] = ("easy", "none"),
+    backfills: str | Sequence[str] = ("easy", "none"),
     procs: int | None = None,
     folder: StrPath = "batwise-study-kbj",
     figure_format: str = "svg",
@@ -53,11 +54,11 @@ def study_kbj(
     check_figure_format(figure_format)
     if not backfills:
         raise BatwiseError("give at least one kind of backfilling")
-    workload, teachers = read_log(log, procs=procs), [read_log(item) for item in train]
+    workload, teachers = read_log(log, procs=procs), [read_log(item) for item in listed(train)]
     tops = _tops(workload)
     cases: list[Case] = []
     models, sections, claims, above = {}, [], [], []
-    for backfill in backfills:
+    for backfill in listed(backfills):
         policies: dict[str, PolicyLike] = {name: name for name in (*TUTORS, *_KINDS)}
         if teachers:
             progress.note(f"Training both KBJs {backfill_phrase(backfill)}.")

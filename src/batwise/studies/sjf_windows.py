@@ -45,6 +45,9 @@ class WindowsStudy:
     busy_nodes: float
     """How many nodes the scored jobs keep busy on average, at one node each."""
 
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"errors": self.errors, "runs": self.runs, "backfilling": self.backfilling}
+
 
 def run_windows(
     submits: np.ndarray,
@@ -76,7 +79,7 @@ def run_windows(
     }
 
 
-def study_sjf_windows(
+def run_sjf_windows(
     log: Log,
     *,
     predictors: Sequence[PredictorSpec] | None = None,

@@ -1,5 +1,6 @@
 """The page of the study of predictions in SJF."""
 
+from collections.abc import Sequence
 from itertools import cycle
 from pathlib import Path
 
@@ -11,14 +12,36 @@ from batwise.outputs import StrPath
 from batwise.policies.policy import ORACLE
 from batwise.reports import wording
 from batwise.reports.figures import COLORS, GREY, new_figure
-from batwise.reports.page import Section, write_report
-from batwise.studies.sjf_windows import BACKFILLING_POLICIES, FCFS, WindowsStudy
+from batwise.reports.page import Section, check_figure_format, write_report
+from batwise.runtime.catalog import PredictorSpec
+from batwise.studies.sjf_windows import BACKFILLING_POLICIES, FCFS, WindowsStudy, run_sjf_windows
+from batwise.workloads.read import Log
 
 _RELEASES = {
     "causal": "A window's jobs are released at its end, and waits count from submission.",
     "paper": "As in the paper, a window's jobs are released at its start, before they exist, and "
     "waits count from there.",
 }
+
+
+def study_sjf_windows(
+    log: Log,
+    *,
+    predictors: Sequence[PredictorSpec] | None = None,
+    windows: Sequence[float] | None = None,
+    nodes: Sequence[int] | None = None,
+    protocol: str = "causal",
+    procs: int | None = None,
+    folder: StrPath = "batwise-study-sjf-windows",
+    figure_format: str = "svg",
+) -> dict[str, pd.DataFrame]:
+    """Write the report, and return its tables: `errors`, Algorithm 1's `runs` and `backfilling`."""
+    check_figure_format(figure_format)
+    study = run_sjf_windows(
+        log, predictors=predictors, windows=windows, nodes=nodes, protocol=protocol, procs=procs
+    )
+    write_windows_report(study, folder, figure_format)
+    return study.tables()
 
 
 def answer(study: WindowsStudy) -> str:

@@ -17,7 +17,7 @@ from batwise.policies.learned import LearnedOrder, describe_logs
 from batwise.policies.orders import TUTORS
 from batwise.policies.presets import resolve_policy
 from batwise.schedules.schedule import bounded_slowdown
-from batwise.workloads.read import Log, read_log
+from batwise.workloads.read import Log, read_logs
 from batwise.workloads.workload import Workload
 
 TUTOR_GUARD = 200_000.0
@@ -26,7 +26,7 @@ _FEWEST_JOBS = 2 * _CLASSES
 
 
 def train_kbj(
-    logs: Sequence[Log],
+    logs: Log | Sequence[Log],
     kind: str = "kbj",
     *,
     backfill: str = "easy",
@@ -36,7 +36,7 @@ def train_kbj(
     """`kind` is `kbj` or `kbj-slowdown`. `backfill` and `guard` are those that the tutors use."""
     if kind not in (Kbj.kind, KbjSlowdown.kind):
         raise BatwiseError(f"unknown kind {kind!r}; choose from kbj, kbj-slowdown")
-    workloads = [read_log(log, procs=procs) for log in logs]
+    workloads = read_logs(logs, procs=procs)
     runs = [_tutor_runs(workload, backfill, guard) for workload in workloads]
     known, slowdowns = (np.concatenate(part) for part in zip(*runs, strict=True))
     model = _fit_kbj(known, slowdowns) if kind == Kbj.kind else _fit_slowdown(slowdowns)

@@ -21,7 +21,7 @@ from batwise.training.checkpoint import Checkpoint
 from batwise.training.forecaster import fit_forecaster
 from batwise.training.objective import Objective, Outcome, outcome_of, waits_under
 from batwise.training.stretches import Site
-from batwise.workloads.read import Log, read_log
+from batwise.workloads.read import Log, read_logs
 from batwise.workloads.workload import Workload
 
 _CANDIDATES = 16
@@ -44,7 +44,7 @@ class _Problem:
 
 
 def train_tuned(
-    logs: Sequence[Log],
+    logs: Log | Sequence[Log],
     *,
     objective: str = "slowdown",
     max_wait: float | str = "1.2x",
@@ -69,7 +69,7 @@ def train_tuned(
     if not budget > 0 or seed < 0 or (generations is not None and generations < 1):
         raise BatwiseError("the budget and generations must be above 0, and the seed not below it")
     origin = _tuned_model(start)
-    workloads = [read_log(log, procs=procs) for log in logs]
+    workloads = read_logs(logs, procs=procs)
     problem = _problem(workloads, goal, origin, seed)
     settings = {**asdict(goal), "seed": seed}
     path = None if checkpoint is None else Path(checkpoint)
@@ -202,10 +202,8 @@ def _tuned_model(start: Tuned | StrPath | None) -> Tuned | None:
 def _problem(
     workloads: Sequence[Workload], objective: Objective, origin: Tuned | None, seed: int
 ) -> _Problem:
-    sites, tutor = (
-        [Site.of(workload) for workload in workloads],
-        resolve_policy("saf", guard=_GUARD),
-    )
+    sites = [Site.of(workload) for workload in workloads]
+    tutor = resolve_policy("saf", guard=_GUARD)
     schedules = [
         (site.arrivals, site.arrivals["submit"] + waits_under(tutor, site.arrivals, site.procs))
         for site in sites

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from batwise import progress
+from batwise.arguments import listed
 from batwise.errors import BatwiseError
 from batwise.outputs import StrPath
 from batwise.wait.estimator import thinned
@@ -29,22 +30,22 @@ def evaluate_waits(
     fits: int = 3,
     tune: int = 0,
     select: int | None = None,
-    output: StrPath | None = None,
+    folder: StrPath | None = None,
     figure_format: str = "svg",
 ) -> pd.DataFrame:
     """One row of scores for each model; by default `median`, `last-wait` and `lookahead`.
 
     The last 40% of the jobs are scored in `fits` parts, and the models are fitted before each.
-    `output` is a folder for a report with plots.
+    `folder` is a folder for a report with plots.
     """
-    recipes = _recipes([models] if isinstance(models, str) else models or _DEFAULT, tune, select)
+    recipes = _recipes(listed(models or _DEFAULT), tune, select)
     workload = read_log(log)
     predictions = backtest(Timeline.of_workload(workload).of_queue(queue), recipes, fits)
     scores = pd.DataFrame([{"model": name, **score(table)} for name, table in predictions.items()])
-    if output is not None:
+    if folder is not None:
         from batwise.wait.report import write_wait_report
 
-        write_wait_report(output, workload, scores, predictions, figure_format)
+        write_wait_report(folder, workload, scores, predictions, figure_format)
     return scores
 
 

@@ -11,11 +11,11 @@ import numpy as np
 from scipy.special import expit
 
 from batwise.runtime.packing import pack, unpack
+from batwise.runtime.tree_sum import TreeSum
 from batwise.wait.estimator import Estimator, Scaler, to_log_minutes
 from batwise.wait.features import NAMES, column
 from batwise.wait.plays import PLAYS
 from batwise.wait.tracker import DAY, HOUR
-from batwise.wait.trees import TreeSum
 
 _HORIZONS = np.array(
     [3, 15, 60, 180, 480, 1200, 2700, *(HOUR * h for h in (1.7, 3.5, 7, 14, 28, 60, 144, 336))]

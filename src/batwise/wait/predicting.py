@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from batwise import progress
+from batwise.arguments import listed
 from batwise.errors import BatwiseError, warn
 from batwise.outputs import StrPath
 from batwise.wait.client import ask_server
@@ -73,7 +74,8 @@ def predict_waits(
         raise BatwiseError("--at is a moment of a log, and no log was given")
     if not 0 < days <= 3650:
         raise BatwiseError(f"--days must be above 0 and at most 3650, not {days}")
-    combinations = list(itertools.product(*map(_listed, (procs, walltime, queue))))
+    choices = (listed(given) or [None] for given in (procs, walltime, queue))
+    combinations = list(itertools.product(*choices))
     if len(combinations) > _MOST_ALTERNATIVES:
         raise BatwiseError(f"at most {_MOST_ALTERNATIVES} alternatives are compared at once")
     user = getpass.getuser() if user is None and log is None else user
@@ -88,10 +90,6 @@ def predict_waits(
     return pd.DataFrame(
         [cluster.answer(trained, each, cluster.snapshot.time) for each in questions]
     )
-
-
-def _listed(value: Any) -> list[Any]:
-    return (list(value) or [None]) if isinstance(value, list | tuple) else [value]
 
 
 def _from_log(

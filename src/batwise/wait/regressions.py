@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from batwise.runtime.packing import pack, unpack
+from batwise.runtime.tree_sum import TreeSum
 from batwise.wait.estimator import Estimator, Scaler, thinned
 from batwise.wait.features import PLAIN
-from batwise.wait.trees import TreeSum
 
 
 class Ridge(Estimator):

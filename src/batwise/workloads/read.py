@@ -1,11 +1,13 @@
 """Read a log of any supported format."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
 import pandas as pd
 
+from batwise.arguments import listed
 from batwise.errors import BatwiseError, warn
 from batwise.outputs import StrPath
 from batwise.workloads import slurm, tables
@@ -41,6 +43,13 @@ def read_log(
             f"{workload.source or workload.name}: the log has no usable jobs ({reasons})"
         )
     return workload
+
+
+def read_logs(logs: Log | Sequence[Log], *, procs: int | None = None) -> list[Workload]:
+    workloads = [read_log(log, procs=procs) for log in listed(logs)]
+    if not workloads:
+        raise BatwiseError("give at least one log")
+    return workloads
 
 
 def read_even_if_unusable(

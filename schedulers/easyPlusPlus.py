@@ -1,6 +1,6 @@
 """EASY++: predicted runtimes, with the shortest backfilled first."""
 
-from batwise.batsim.preset import PresetScheduler
+from batwise import PresetScheduler
 
 
 class EasyPlusPlus(PresetScheduler):

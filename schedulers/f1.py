@@ -1,6 +1,6 @@
 """F1 of Carastan-Santos and de Camargo."""
 
-from batwise.batsim.preset import PresetScheduler
+from batwise import PresetScheduler
 
 
 class F1(PresetScheduler):

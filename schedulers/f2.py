@@ -1,6 +1,6 @@
 """F2 of Carastan-Santos and de Camargo."""
 
-from batwise.batsim.preset import PresetScheduler
+from batwise import PresetScheduler
 
 
 class F2(PresetScheduler):

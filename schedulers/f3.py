@@ -1,6 +1,6 @@
 """F3 of Carastan-Santos and de Camargo."""
 
-from batwise.batsim.preset import PresetScheduler
+from batwise import PresetScheduler
 
 
 class F3(PresetScheduler):

@@ -1,6 +1,6 @@
 """First come, first served."""
 
-from batwise.batsim.preset import PresetScheduler
+from batwise import PresetScheduler
 
 
 class Fcfs(PresetScheduler):

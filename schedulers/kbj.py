@@ -1,6 +1,6 @@
 """KBJ: the tutors' ranks, weighted by a Bayes classifier."""
 
-from batwise.batsim.preset import PresetScheduler
+from batwise import PresetScheduler
 
 
 class Kbj(PresetScheduler):

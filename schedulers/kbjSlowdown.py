@@ -1,6 +1,6 @@
 """KBJ by slowdown class, the highest first."""
 
-from batwise.batsim.preset import PresetScheduler
+from batwise import PresetScheduler
 
 
 class KbjSlowdown(PresetScheduler):

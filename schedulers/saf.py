@@ -1,6 +1,6 @@
 """Smallest area (estimate times processors) first."""
 
-from batwise.batsim.preset import PresetScheduler
+from batwise import PresetScheduler
 
 
 class Saf(PresetScheduler):

@@ -1,6 +1,6 @@
 """Shortest predicted runtime first."""
 
-from batwise.batsim.preset import PresetScheduler
+from batwise import PresetScheduler
 
 
 class Sjf(PresetScheduler):

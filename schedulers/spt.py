@@ -1,6 +1,6 @@
 """Shortest estimate first."""
 
-from batwise.batsim.preset import PresetScheduler
+from batwise import PresetScheduler
 
 
 class Spt(PresetScheduler):

@@ -1,6 +1,6 @@
 """Fewest processors first."""
 
-from batwise.batsim.preset import PresetScheduler
+from batwise import PresetScheduler
 
 
 class Sqf(PresetScheduler):

@@ -1,6 +1,6 @@
 """The policy that batwise learned by simulation."""
 
-from batwise.batsim.preset import PresetScheduler
+from batwise import PresetScheduler
 
 
 class Tuned(PresetScheduler):

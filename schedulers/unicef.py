@@ -1,6 +1,6 @@
 """UNICEF, which favours small jobs that have waited long for their length."""
 
-from batwise.batsim.preset import PresetScheduler
+from batwise import PresetScheduler
 
 
 class Unicef(PresetScheduler):

@@ -1,6 +1,6 @@
 """WFP3, which favours jobs that have waited long for their length, and wide ones."""
 
-from batwise.batsim.preset import PresetScheduler
+from batwise import PresetScheduler
 
 
 class Wfp3(PresetScheduler):

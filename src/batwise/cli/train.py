@@ -44,7 +44,7 @@ def tuned(
         typer.Option(
             metavar="SECONDS|Nx", help="The worst wait allowed, or a multiple of FCFS with EASY's."
         ),
-    ] = "1.2x",
+    ] = "1.3x",
     budget: Annotated[
         float | None,
         typer.Option(metavar="SECONDS", help="Search for this long; 300 without --generations."),

@@ -1,7 +1,8 @@
 """`tuned`: three linear rules over each job's runtime distribution, fitted by simulation.
 
 The rules give a job's place in the queue, its place among the backfill candidates, and the length
-that it is taken to have when it asks to be backfilled.
+that it is taken to have when it asks to be backfilled. Waits are measured against the
+policy's *patience*, which grows with the machine's backlog, so one model suits calm and busy sites.
 """
 
 from collections.abc import Mapping
@@ -15,6 +16,7 @@ from batwise.forecast import evidence, mixture, network
 from batwise.forecast.quick import exp2, log2
 from batwise.kernel.native import NONE
 from batwise.kernel.scoring import LEARNED, SIGNATURES, Scorer, Situation
+from batwise.policies import backlog
 from batwise.policies.learned import LearnedOrder, checked
 from batwise.policies.policy import Policy
 from batwise.schedules.schedule import SLOWDOWN_FLOOR
@@ -30,6 +32,7 @@ TERMS = {
 }
 _WEIGHTS = sum(map(len, TERMS.values()))
 _WAIT_TERMS, _RULE = len(_OF_JOB), len(_OF_JOB + _OF_WAIT)  # offsets into the weights
+_PATIENCE, _FORECASTER = _WEIGHTS, _WEIGHTS + 1
 
 # Where a search starts: much as SAF, with the forecast for the request and some ageing.
 # Backfilling is bold with jobs that look short, until someone has waited long.
@@ -40,9 +43,12 @@ _UNTUNED = {
     "estimate": {"harmonic mean": 1.0, "geometric mean": 2.0, "log share": -1, "longest wait": 1.5},
 }
 
-# A job's notes: each rule's sum over the job's own terms, then two more.
-_QUEUE, _BACKFILL, _ESTIMATE, _HARMONIC, _STAMP = range(5)
-_DAY = 86400.0
+# A job's notes: each rule's sum over the job's own terms, then three more.
+_QUEUE, _BACKFILL, _ESTIMATE, _HARMONIC, _STAMP, _WORK = range(6)
+_HOLDER, _HELD_SINCE, _SCRATCH = range(backlog.MEMORY, backlog.MEMORY + 3)  # the memory
+_LEAST_PATIENCE = 12 * 3600.0
+_GRACE = 0.1  # of the patience: how long bold backfilling may still delay an overdue job
+_OVERDUE = -1e15  # below any rule's value, and exact when a job's number is added
 _MOST_FORECASTS = 8  # made again at one decision; the rest wait for the next
 
 
@@ -51,78 +57,108 @@ class Tuned(LearnedOrder):
     kind = "tuned"
     weights: np.ndarray
     """In the order of TERMS."""
+    patience: float
+    """A job goes first once it has waited this many times the machine's longest backlog."""
     guard: float
     forecaster: np.ndarray
 
     @classmethod
-    def untuned(cls, forecaster: np.ndarray, guard: float) -> Self:
+    def untuned(cls, forecaster: np.ndarray, patience: float, guard: float) -> Self:
         weights = [_UNTUNED[rule].get(term, 0.0) for rule in TERMS for term in TERMS[rule]]
-        return cls(np.array(weights), guard, forecaster)
+        return cls(np.array(weights), patience, guard, forecaster)
 
     def policy(self, name: str) -> Policy:
         return Policy(name, self, guard=self.guard)
 
     def scorer(self) -> Scorer:
         code = callback(_rescore, SIGNATURES[LEARNED])
-        parameters = np.r_[self.weights, self.forecaster].astype(np.float32).view(float)
-        memory = (evidence.SHEET + network.WORK) // 2
-        return Scorer(LEARNED, code.address, code, parameters, memory, notes=_STAMP + 1)
+        singles = np.r_[self.weights, self.patience, self.forecaster].astype(np.float32)
+        parameters = np.pad(singles, (0, len(singles) % 2)).view(float)  # the kernel holds doubles
+        memory = _SCRATCH + (evidence.SHEET + network.WORK) // 2
+        return Scorer(LEARNED, code.address, code, parameters, memory, notes=_WORK + 1)
 
     def numbers(self) -> dict[str, Any]:
         weights = iter(self.weights.tolist())
         rules = {rule: {term: next(weights) for term in TERMS[rule]} for rule in TERMS}
-        return {"guard": self.guard, "rules": rules, "forecaster": self.forecaster.tolist()}
+        limits = {"patience": self.patience, "guard": self.guard}
+        return {**limits, "rules": rules, "forecaster": self.forecaster.tolist()}
 
     @classmethod
     def from_numbers(cls, numbers: Mapping[str, Any]) -> Self:
         weights = [numbers["rules"][rule][term] for rule in TERMS for term in TERMS[rule]]
         return cls(
             checked(weights, "rules", (_WEIGHTS,)),
+            float(checked(numbers["patience"], "patience", (), positive=True)),
             float(checked(numbers["guard"], "guard", (), positive=True)),
             checked(numbers["forecaster"], "forecaster", (network.WEIGHTS,)),
         )
 
 
 def _rescore(situation: Situation) -> float:
-    waiting, notes, free = situation.waiting, situation.notes, situation.free
+    waiting, notes, free, now = situation.waiting, situation.notes, situation.free, situation.now
     if len(waiting) == 1:
         return 0.0
     weights = situation.parameters.view(np.float32)
     _keep_forecasts_fresh(situation)
+    patience = _patience(situation, weights)
+    pace = 3 / patience  # the terms count waits in thirds of it
     head, first = 0, np.inf  # the job that will probably hold the reservation
     for slot in range(len(waiting)):
         entry = waiting[slot]
-        entry.priority = _rule(weights, notes, _QUEUE, entry, situation.now)
+        if now - entry.submit > patience:
+            entry.priority = _OVERDUE + entry.job
+        else:
+            entry.priority = _rule(weights, notes, _QUEUE, entry, now, pace)
         if entry.procs > free and entry.priority < first:
             head, first = slot, entry.priority
-    overdue = situation.now - waiting[0].submit > situation.guard
-    caution = _caution(situation, weights, waiting[0 if overdue else head])
+    caution = _caution(situation, weights, waiting[head], pace)
+    if _overdue_holds_for(situation, patience) > _GRACE * patience:
+        caution = np.inf  # plain EASY until it starts, so that no weights can starve it
     for slot in range(len(waiting)):
         entry = waiting[slot]
         if entry.procs <= free:
-            entry.backfill_priority = _rule(weights, notes, _BACKFILL, entry, situation.now)
-            length = _rule(weights, notes, _ESTIMATE, entry, situation.now) + caution
+            entry.backfill_priority = _rule(weights, notes, _BACKFILL, entry, now, pace)
+            length = _rule(weights, notes, _ESTIMATE, entry, now, pace) + caution
             entry.backfill_estimate = min(exp2(min(11 + 4 * length, 60.0)), entry.estimate)
     return 0.0
 
 
 @inlined
-def _rule(weights: np.ndarray, notes: np.ndarray, rule: int, entry: Any, now: float) -> float:
+def _patience(situation: Situation, weights: np.ndarray) -> float:
+    """The wait after which a job goes first. The guard is its ceiling."""
+    longest = backlog.longest_backlog(situation, situation.memory, _WORK)
+    wanted = max(_LEAST_PATIENCE, weights[_PATIENCE] * longest)
+    return max(1.0, min(wanted, situation.guard))
+
+
+@inlined
+def _overdue_holds_for(situation: Situation, patience: float) -> float:
+    """How long the oldest job has been overdue with no older one ahead of it."""
+    oldest, memory = situation.waiting[0], situation.memory
+    if memory[_HOLDER] != oldest.job:
+        memory[_HOLDER], memory[_HELD_SINCE] = oldest.job, situation.now
+    return situation.now - max(memory[_HELD_SINCE], oldest.submit + patience)
+
+
+@inlined
+def _rule(
+    weights: np.ndarray, notes: np.ndarray, rule: int, entry: Any, now: float, pace: float
+) -> float:
     wait, at = now - entry.submit, rule * _RULE + _WAIT_TERMS
-    ageing = weights[at] * log2(1 + wait * (1 / 600)) * 0.25 + weights[at + 1] * wait * (1 / _DAY)
+    ageing = weights[at] * log2(1 + wait * (1 / 600)) * 0.25 + weights[at + 1] * wait * pace
     return notes[entry.job, rule] + ageing
 
 
 @inlined
-def _caution(situation: Situation, weights: np.ndarray, head: Any) -> float:
+def _caution(situation: Situation, weights: np.ndarray, head: Any, pace: float) -> float:
     """The estimate rule's terms that are the same for every job: who would pay for a mistake."""
     terms = (
         1.0,
         log2(len(situation.waiting)) / 3 - 1,
-        (situation.now - situation.waiting[0].submit) / (2 * _DAY),
+        (situation.now - situation.waiting[0].submit) * pace / 2,
         situation.notes[head.job, _HARMONIC],
         2 * head.procs / situation.procs - 0.7,
-        min((situation.now - head.submit) / (2 * _DAY), 3.5),
+        min((situation.now - head.submit) * pace / 2, 3.5),
     )
     total = 0.0
     for term in range(len(terms)):
@@ -156,10 +192,10 @@ def _assess(situation: Situation, entry: Any, predicted: bool) -> None:
     job, weights = situation.ledger.jobs[entry.job], situation.parameters.view(np.float32)
     harmonic = geometric = mean = log2(max(entry.estimate, SLOWDOWN_FLOOR))
     if not predicted:
-        scratch = situation.memory.view(np.float32)
+        scratch = situation.memory[_SCRATCH:].view(np.float32)
         sheet, work = scratch[: evidence.SHEET], scratch[evidence.SHEET :]
         evidence.gather(sheet, situation.ledger, job, situation.now)
-        network.weigh(work, sheet, weights[_WEIGHTS:])
+        network.weigh(work, sheet, weights[_FORECASTER:])
         harmonic, geometric, mean = mixture.log_means(work, sheet, SLOWDOWN_FLOOR)
     share = job.procs / situation.procs
     terms = (

@@ -19,6 +19,7 @@ from batwise.policies.presets import load_model, resolve_policy
 from batwise.policies.tuned import Tuned
 from batwise.training.checkpoint import Checkpoint
 from batwise.training.forecaster import fit_forecaster
+from batwise.training.kbj import TUTOR_GUARD
 from batwise.training.objective import Objective, Outcome, outcome_of, waits_under
 from batwise.training.stretches import Site
 from batwise.workloads.read import Log, read_logs
@@ -29,7 +30,8 @@ _CANDIDATES_A_TASK = 4
 _STRETCHES = 6
 _VALIDATE_EVERY = 20
 _DEFAULT_BUDGET = 300.0
-_GUARD = 200_000.0
+_BEFORE_THE_LIMIT = 0.75
+_DAY = 86400.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,7 @@ def train_tuned(
     logs: Log | Sequence[Log],
     *,
     objective: str = "slowdown",
-    max_wait: float | str = "1.2x",
+    max_wait: float | str = "1.3x",
     budget: float | None = None,
     generations: int | None = None,
     seed: int = 0,
@@ -175,9 +177,8 @@ def _costs(problem: _Problem, task: tuple[int, int, np.ndarray]) -> list[float]:
     site = problem.sites[(generation * _STRETCHES + stretch) // 2 % len(problem.sites)]
     arrivals, procs = site.varied(random) if stretch % 2 else site.congested(random)
     easy = outcome_of(arrivals, waits_under(resolve_policy("fcfs"), arrivals, procs))
-    # The limit shrinks with a calmer stretch, so that it is kept on calmer logs too.
-    worst = site.waits.max()
-    limit = problem.objective.limit(worst) * max(0.5, easy.max_wait / worst)
+    # A relative limit shrinks with a calmer stretch, so that it is kept on calmer logs too.
+    limit = problem.objective.limit(max(easy.max_wait, _DAY))
     outcomes = (outcome_of(arrivals, problem.waits(w, arrivals, procs)) for w in candidates)
     return [problem.objective.cost(outcome, easy, limit) for outcome in outcomes]
 
@@ -203,19 +204,22 @@ def _problem(
     workloads: Sequence[Workload], objective: Objective, origin: Tuned | None, seed: int
 ) -> _Problem:
     sites = [Site.of(workload) for workload in workloads]
-    tutor = resolve_policy("saf", guard=_GUARD)
+    tutor = resolve_policy("saf", guard=TUTOR_GUARD)
     schedules = [
         (site.arrivals, site.arrivals["submit"] + waits_under(tutor, site.arrivals, site.procs))
         for site in sites
     ]
-    # An overdue job still has to wait for the machine to drain, so the guard leaves time for that.
-    guard = min(_GUARD, *(objective.limit(site.waits.max()) // 2 + 1 for site in sites))
+    # An overdue job still has to wait for the machine to drain, so both leave time for that. They
+    # are not searched for: a search stretches them to suit its logs, and others then starve jobs.
+    worst = [float(site.waits.max()) for site in sites]
+    patience = _BEFORE_THE_LIMIT * min(objective.limit(wait) / wait for wait in worst)
+    guard = float(np.ceil(_BEFORE_THE_LIMIT * min(map(objective.limit, worst))))
     if origin is None:
-        return _Problem(
-            sites, objective, Tuned.untuned(fit_forecaster(schedules, seed), guard), seed
-        )
-    forecaster = fit_forecaster(schedules, seed, origin.forecaster)
-    return _Problem(sites, objective, replace(origin, forecaster=forecaster, guard=guard), seed)
+        start = Tuned.untuned(fit_forecaster(schedules, seed), patience, guard)
+    else:
+        forecaster = fit_forecaster(schedules, seed, origin.forecaster)
+        start = replace(origin, forecaster=forecaster, patience=patience, guard=guard)
+    return _Problem(sites, objective, start, seed)
 
 
 def _digest(problem: _Problem) -> str:

@@ -18,7 +18,7 @@ def _extra(name: str) -> Any:
     try:
         return importlib.import_module(name)
     except ImportError:
-        raise BatwiseError(f"{name} is not installed; pip install 'batwise[boost]'") from None
+        raise BatwiseError(f"{name} is not installed; pip install {name}") from None
 
 
 class Boosted(Estimator):

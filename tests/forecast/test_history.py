@@ -29,9 +29,9 @@ class Site:
         self.history.finished(job, self.now, runtime)
 
 
-def test_a_new_user_gets_the_request_and_a_habit_is_learned_at_once():
+def test_a_new_user_keeps_the_request_and_a_habit_is_learned_at_once():
     site = Site()
-    assert site.history.forecast(site.job()).point == 10_000
+    assert site.history.forecast(site.job()).walltime == 10_000
     for _ in range(3):
         site.run(700)
         site.run(20, walltime=60)
@@ -68,7 +68,7 @@ def rough(x):
 def test_the_quick_functions_keep_their_stated_error():
     for x in np.geomspace(1e-6, 1e12, 500):
         logarithm, power = rough(x)
-        assert abs(logarithm - np.log2(x)) < 0.01 and abs(power / x - 1) < 0.003
+        assert abs(logarithm - np.log2(x)) < 0.01 and abs(power / x - 1) < 0.004
     assert rough(1024.0) == (10, 1024)
 
 

@@ -119,8 +119,6 @@ def test_a_broken_python_file_is_told_by_line(source, message, tmp_path):
 
 
 def test_a_predictor_that_fails_in_a_simulation_is_told_by_line(tmp_path):
-    (tmp_path / "mine.py").write_text(
-        HEAD + "    def submitted(self, job):\n        1 / 0\n"
-    )
+    (tmp_path / "mine.py").write_text(HEAD + "    def submitted(self, job):\n        1 / 0\n")
     with pytest.raises(BatwiseError, match=r"mine\.py, line 4: ZeroDivisionError"):
         simulate(workload(4, (0, 1, 5, 5)), estimate=tmp_path / "mine.py")

@@ -146,7 +146,7 @@ def test_a_long_log_is_sampled_evenly(timeline):
         (lambda jobs: jobs, {"queue": "gpu"}, "no job is in queue gpu"),
         (lambda jobs: jobs, {"models": "xgboost"}, "no such model"),
         (lambda jobs: jobs, {"models": "ridge", "tune": 3}, "for lightgbm and catboost"),
-        (lambda jobs: jobs, {"models": "lightgbm"}, r"pip install 'batwise\[boost\]'"),
+        (lambda jobs: jobs, {"models": "lightgbm"}, "pip install lightgbm"),
         (lambda jobs: jobs, {"fits": 241}, "from 1 to the 240"),
     ],
 )

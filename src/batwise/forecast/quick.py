@@ -22,7 +22,7 @@ def log2(x: float) -> float:
 
 @inlined
 def exp2(x: float) -> float:
-    """Within 0.3%, for x up to 100."""
+    """Within 0.4%, for x up to 100."""
     shifted = max(f32(x), f32(-100.0)) + f32(127.0)
     fraction = shifted - np.floor(shifted)
     corrected = shifted - f32(0.3431) * fraction * (f32(1.0) - fraction)

@@ -6,6 +6,7 @@ import math
 import pickle
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack
@@ -115,6 +116,8 @@ class Workers:
 
     @functools.cached_property
     def _pool(self) -> joblib.Parallel:
+        # joblib replaces a worker whose memory has grown, as fitting makes it. No task is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         # Memory-mapped arguments would be read-only, for which Numba compiles all over again.
         pool = joblib.Parallel(
             self._cores, return_as="generator_unordered", batch_size=1, max_nbytes=None

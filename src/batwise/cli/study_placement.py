@@ -45,4 +45,4 @@ def placement(
     else:
         cells = means(table).set_index("Placement").map(number).reset_index()
         print_table(cells.to_dict("records"))
-        print(f"\n{output / 'report.html'}")
+        print(f"\nReport: {output / 'report.html'}")

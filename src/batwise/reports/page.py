@@ -44,7 +44,7 @@ class Section:
     figure: Figure | None = None
     table: pd.DataFrame | None = None
     shown: pd.DataFrame | None = None
-    """What the page shows in place of `table`: fewer columns, say, or formatted cells."""
+    """What the page shows in place of `table`: fewer columns or none, or formatted cells."""
     subject: str = ""
     """Tells apart sections with the same heading, such as one for each log."""
     widget: Markup | None = None
@@ -99,7 +99,8 @@ def _export(section: Section, folder: Path, figure_format: str) -> dict[str, Any
         with replacing(folder / part["files"][-1]) as scratch:
             scratch.write_bytes(content)
     if section.table is not None:
-        part["table"] = _cells(section.table if section.shown is None else section.shown)
+        shown = section.table if section.shown is None else section.shown
+        part["table"] = None if shown.columns.empty else _cells(shown)
         part["files"].append(f"{section.name}.csv")
         write_csv(folder / part["files"][-1], section.table)
     return part

@@ -49,7 +49,7 @@ def write_wait_report(
             "Darker cells hold more jobs, and a perfect model has all of them on the diagonal.",
             figure=_agreement(predictions),
             table=everything,
-            shown=everything.head(10),
+            shown=pd.DataFrame(),
         ),
         Section(
             "over-time",

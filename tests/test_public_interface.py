@@ -1,6 +1,7 @@
 """What `import batwise` offers is a promise."""
 
 import re
+from collections import deque
 from pathlib import Path
 
 import numpy as np
@@ -24,8 +25,9 @@ def test_one_thing_stands_for_a_list_of_one():
     assert batwise.evaluate(SAMPLE, "fcfs", loads=2, cores=1)["load"].tolist() == [2]
 
 
-def test_an_array_stands_for_a_list():
-    table = batwise.evaluate(SAMPLE, "fcfs", loads=np.array([1, 2]), cores=1)
+@pytest.mark.parametrize("several", [np.array, deque, iter])
+def test_any_collection_stands_for_a_list(several):
+    table = batwise.evaluate(SAMPLE, "fcfs", loads=several([1, 2]), cores=1)
     assert table["load"].tolist() == [1, 2]
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from batwise import study_sjf_windows
 from batwise.studies.sjf_windows import run_windows
 from batwise.workloads.generate import generate_workload
 from batwise.workloads.swf import write_swf
@@ -57,3 +58,13 @@ def test_the_command_makes_32_runs_and_ranks_the_predictors(cli, tmp_path):
     assert sjf["mae_rank"].idxmin() == errors.set_index("predictor")["mae"].idxmin()
     assert sjf["mean_bsld_rank"].idxmin() == sjf["mean_bsld"].drop("oracle").idxmin()
     assert "oracle: true runtimes" in (tmp_path / document["report"]).read_text()
+
+
+@pytest.mark.filterwarnings("ignore:.*have no wait")
+def test_the_function_returns_the_tables_of_its_report(tmp_path):
+    log = generate_workload(jobs=200, procs=64, seed=3)
+    tables = study_sjf_windows(log, predictors=["linear"], windows=[60], nodes=[2], folder=tmp_path)
+    assert tables["runs"]["order"].tolist() == ["fcfs", "linear"]
+    for name in ("errors", "backfilling"):
+        written = pd.read_csv(tmp_path / f"{name}.csv")
+        assert written["mae"].tolist() == pytest.approx(tables[name]["mae"].tolist(), nan_ok=True)

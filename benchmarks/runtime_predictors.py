@@ -8,8 +8,8 @@ import time
 from dataclasses import replace
 
 from batwise.cli.printing import print_table
-from batwise.runtime.catalog import NAMES
-from batwise.runtime.protocols import Trial
+from batwise.prediction.runtime.catalog import NAMES
+from batwise.prediction.runtime.protocols import Trial
 from batwise.workloads.read import read_log
 
 

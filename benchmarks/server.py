@@ -19,7 +19,7 @@ import httpx
 import numpy as np
 
 from batwise.cli.printing import print_table
-from batwise.simulation import simulate
+from batwise.drivers.simulation import simulate
 from batwise.workloads.generate import generate_workload
 
 PROCS, ENDED, QUEUED, RUNNING = 4096, 50_000, 5000, 1000

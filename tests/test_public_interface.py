@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import batwise
-from batwise import bundled
+from batwise.files import bundled
 
 SAMPLE = bundled.WORKLOADS / "sample-small.json"
 

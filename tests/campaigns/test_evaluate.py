@@ -5,12 +5,12 @@ import signal
 import pandas as pd
 import pytest
 
-from batwise import bundled
 from batwise.campaigns import campaign, kept, workers
 from batwise.campaigns import evaluate as evaluating
 from batwise.campaigns.evaluate import evaluate
 from batwise.errors import BatwiseError, BatwiseWarning
-from batwise.runtime.predictor import Predictor
+from batwise.files import bundled
+from batwise.prediction.runtime.predictor import Predictor
 from batwise.schedules.out_jobs import read_out_jobs
 
 SAMPLE = bundled.WORKLOADS / "sample-a.swf.gz"

@@ -2,9 +2,9 @@ import numba
 import numpy as np
 import pytest
 
-from batwise.forecast import events, evidence, network, quick
-from batwise.runtime.history import History
-from batwise.runtime.predictor import Job
+from batwise.prediction.runtime.forecast import events, evidence, network, quick
+from batwise.prediction.runtime.history import History
+from batwise.prediction.runtime.predictor import Job
 
 
 class Site:

@@ -6,9 +6,9 @@ import math
 import pytest
 from made import starts
 
-from batwise.checking import crowded_log, hosts_of
+from batwise.drivers.checking import crowded_log, hosts_of
+from batwise.drivers.simulation import simulate
 from batwise.policies.orders import BUILT_IN, Request
-from batwise.simulation import simulate
 
 
 class PlainScheduler:

@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from made import starts
 
-from batwise.checking import MACHINE, check_on, crowded_log, hosts_of
-from batwise.engine.embedded import run_embedded
+from batwise.drivers.checking import MACHINE, check_on, crowded_log, hosts_of
+from batwise.drivers.embedded.run import run_embedded
+from batwise.drivers.handler import Scheduler
 from batwise.policies.orders import TUTORS, Request
 from batwise.policies.presets import PRESETS, resolve_policy
-from batwise.runtime.replay import jobs_of
-from batwise.scheduler import Scheduler
+from batwise.prediction.runtime.replay import jobs_of
 
 BACKFILLS = ["none", "easy", "conservative", "greedy"]
 PLACEMENTS = ["any", "contiguous", "cabinet"]

@@ -3,10 +3,10 @@
 import pytest
 from made import starts
 
-from batwise.checking import hosts_of
+from batwise.drivers.checking import hosts_of
+from batwise.drivers.simulation import simulate
 from batwise.schedules.metrics import summarize
 from batwise.schedules.out_jobs import read_out_jobs
-from batwise.simulation import simulate
 from batwise.workloads.read import read_log
 
 

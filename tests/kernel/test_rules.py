@@ -3,14 +3,14 @@
 import pytest
 from made import starts, workload
 
-from batwise.checking import hosts_of
-from batwise.engine import forward
-from batwise.engine.embedded import run_embedded
+from batwise.drivers.checking import hosts_of
+from batwise.drivers.embedded import forward
+from batwise.drivers.embedded.run import run_embedded
+from batwise.drivers.simulation import simulate
 from batwise.platforms.machine import Machine
 from batwise.policies.presets import resolve_policy
-from batwise.runtime.predictor import Predictor
+from batwise.prediction.runtime.predictor import Predictor
 from batwise.schedules.metrics import summarize
-from batwise.simulation import simulate
 
 # Job 2 is blocked until 100, when one processor will be spare; job 3 needs them all.
 BLOCKED = workload(

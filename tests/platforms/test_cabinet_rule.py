@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from made import starts, workload
 
-from batwise.checking import crowded_log, hosts_of
-from batwise.engine.embedded import run_embedded
+from batwise.drivers.checking import crowded_log, hosts_of
+from batwise.drivers.embedded.run import run_embedded
 from batwise.platforms.machine import Machine
 from batwise.policies.presets import resolve_policy
 

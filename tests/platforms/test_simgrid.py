@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from batwise import bundled
 from batwise.errors import BatwiseError
+from batwise.files import bundled
 from batwise.platforms.design import make_platform
 from batwise.platforms.machine import Machine
 from batwise.platforms.simgrid import check_master, read_platform, write_platform

@@ -7,14 +7,14 @@ import pytest
 from made import starts, workload
 from sklearn.naive_bayes import GaussianNB
 
-from batwise import bundled
-from batwise.checking import crowded_log
+from batwise.drivers.checking import crowded_log
+from batwise.drivers.simulation import simulate
 from batwise.errors import BatwiseError, BatwiseWarning
+from batwise.files import bundled
 from batwise.policies.kbj import features
 from batwise.policies.orders import TUTORS, Request
 from batwise.policies.presets import load_model
 from batwise.schedules.metrics import summarize
-from batwise.simulation import simulate
 from batwise.training.kbj import train_kbj
 
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 import pytest
 from made import starts, workload
 
-from batwise.checking import check_policy, crowded_log, first_flaw
+from batwise.drivers.checking import check_policy, crowded_log, first_flaw
+from batwise.drivers.simulation import simulate
 from batwise.errors import BatwiseError, BatwiseWarning
 from batwise.policies.orders import BUILT_IN, Request
 from batwise.policies.presets import resolve_policy
 from batwise.schedules.schedule import Allocations
-from batwise.simulation import simulate
 
 LOG = crowded_log(3)
 

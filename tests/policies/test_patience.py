@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from made import starts, workload
 
-from batwise import bundled, simulate
+from batwise import simulate
+from batwise.files import bundled
 from batwise.policies.presets import load_model
 from batwise.policies.tuned import TERMS
 

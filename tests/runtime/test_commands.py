@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from batwise.cli import runtime
-from batwise.runtime.catalog import NAMES
+from batwise.prediction.runtime.catalog import NAMES
 from batwise.workloads.swf import write_swf
 
 

@@ -7,12 +7,12 @@ import pytest
 from made import workload
 from sklearn.neighbors import KNeighborsRegressor
 
+from batwise.drivers.simulation import simulate
 from batwise.errors import BatwiseError
-from batwise.runtime.catalog import NAMES
-from batwise.runtime.check import check_predictor, sees_the_future
-from batwise.runtime.predictor import Forecast, Predictor
-from batwise.runtime.replay import Replay
-from batwise.simulation import simulate
+from batwise.prediction.runtime.catalog import NAMES
+from batwise.prediction.runtime.check import check_predictor, sees_the_future
+from batwise.prediction.runtime.predictor import Forecast, Predictor
+from batwise.prediction.runtime.replay import Replay
 
 
 @pytest.mark.parametrize("spec", [*NAMES, KNeighborsRegressor()], ids=str)
@@ -88,7 +88,7 @@ def test_the_checker_names_the_broken_rule(broken, complaint):
         check_predictor(broken)
 
 
-HEAD = "from batwise.runtime.predictor import Predictor\nclass Mine(Predictor):\n"
+HEAD = "from batwise.prediction.runtime.predictor import Predictor\nclass Mine(Predictor):\n"
 
 
 @pytest.mark.parametrize(

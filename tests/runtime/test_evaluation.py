@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from batwise.errors import BatwiseError, BatwiseWarning
-from batwise.runtime.evaluation import evaluate_runtimes
-from batwise.runtime.models import predict_runtimes
-from batwise.runtime.predictor import Forecast, Predictor
-from batwise.runtime.protocols import Trial
-from batwise.runtime.replay import FINISH, START, SUBMIT, Replay
-from batwise.runtime.scores import score
+from batwise.prediction.runtime.evaluation import evaluate_runtimes
+from batwise.prediction.runtime.models import predict_runtimes
+from batwise.prediction.runtime.predictor import Forecast, Predictor
+from batwise.prediction.runtime.protocols import Trial
+from batwise.prediction.runtime.replay import FINISH, START, SUBMIT, Replay
+from batwise.prediction.runtime.scores import score
 
 
 def test_scores_by_hand():

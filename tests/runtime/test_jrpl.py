@@ -3,10 +3,10 @@ import itertools
 import pytest
 
 from batwise.errors import BatwiseError
-from batwise.runtime.catalog import make_predictor
-from batwise.runtime.jrpl import Jrpl
-from batwise.runtime.predictor import Predictor
-from batwise.runtime.replay import Replay
+from batwise.prediction.runtime.catalog import make_predictor
+from batwise.prediction.runtime.jrpl import Jrpl
+from batwise.prediction.runtime.predictor import Predictor
+from batwise.prediction.runtime.replay import Replay
 
 
 class Always1000(Predictor):

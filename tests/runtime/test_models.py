@@ -10,17 +10,17 @@ from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from sklearn.linear_model import Ridge
 from sklearn.svm import SVR
 
+from batwise.drivers.simulation import simulate
 from batwise.errors import BatwiseError, BatwiseWarning
-from batwise.runtime import regression, svr
-from batwise.runtime.catalog import NAMES, make_predictor
-from batwise.runtime.evaluation import evaluate_runtimes
-from batwise.runtime.features import ALL_COLUMNS, SJF_COLUMNS, Features
-from batwise.runtime.models import predict_runtime, predict_runtimes, train_predictor
-from batwise.runtime.packing import pack, unpack
-from batwise.runtime.predictor import Job
-from batwise.runtime.replay import Replay, jobs_of
-from batwise.runtime.trees import CLASS_FLOORS
-from batwise.simulation import simulate
+from batwise.prediction.runtime import regression, svr
+from batwise.prediction.runtime.catalog import NAMES, make_predictor
+from batwise.prediction.runtime.evaluation import evaluate_runtimes
+from batwise.prediction.runtime.features import ALL_COLUMNS, SJF_COLUMNS, Features
+from batwise.prediction.runtime.models import predict_runtime, predict_runtimes, train_predictor
+from batwise.prediction.runtime.packing import pack, unpack
+from batwise.prediction.runtime.predictor import Job
+from batwise.prediction.runtime.replay import Replay, jobs_of
+from batwise.prediction.runtime.trees import CLASS_FLOORS
 
 
 def part(log, start, stop):

@@ -8,10 +8,10 @@ import pytest
 from server.fake_slurm import ended_jobs, job_line
 
 from batwise.errors import BatwiseError
-from batwise.server import chores
-from batwise.server.store import Store
-from batwise.wait.replay import Request, features_of
-from batwise.wait.timeline import Timeline
+from batwise.prediction.wait.replay import Request, features_of
+from batwise.prediction.wait.timeline import Timeline
+from batwise.slurm.server import chores
+from batwise.slurm.server.store import Store
 from batwise.workloads.read import read_log
 
 

@@ -9,13 +9,13 @@ import uvicorn
 from server.private_slurm import eventually
 
 from batwise.errors import BatwiseError
-from batwise.server.routes import make_app
-from batwise.server.service import Service
-from batwise.wait.cluster import Cluster
-from batwise.wait.model import Recipe, WaitModel
-from batwise.wait.predicting import predict_waits
-from batwise.wait.slurm import Partition
-from batwise.wait.timeline import Timeline
+from batwise.prediction.wait.cluster import Cluster
+from batwise.prediction.wait.model import Recipe, WaitModel
+from batwise.prediction.wait.predicting import predict_waits
+from batwise.prediction.wait.slurm import Partition
+from batwise.prediction.wait.timeline import Timeline
+from batwise.slurm.server.routes import make_app
+from batwise.slurm.server.service import Service
 from batwise.workloads.generate import generate_workload
 
 _TOKEN = "a-token-for-tests"

@@ -11,12 +11,12 @@ from server.fake_slurm import ended_jobs
 from server.private_slurm import eventually
 
 from batwise.errors import BatwiseError
-from batwise.server import chores
-from batwise.server.service import LiveService, NotReady, Settings
-from batwise.server.store import Store
-from batwise.server.worker import Worker
-from batwise.wait.model import Recipe
-from batwise.wait.question import Question
+from batwise.prediction.wait.model import Recipe
+from batwise.prediction.wait.question import Question
+from batwise.slurm.server import chores
+from batwise.slurm.server.service import LiveService, NotReady, Settings
+from batwise.slurm.server.store import Store
+from batwise.slurm.server.worker import Worker
 
 
 @contextmanager

@@ -13,7 +13,7 @@ import pytest
 
 import batwise
 from batwise.campaigns.kept import recall
-from batwise.server.store import Store
+from batwise.slurm.server.store import Store
 from batwise.training.checkpoint import Checkpoint
 
 V1 = Path(__file__).parent / "v1"

@@ -3,7 +3,7 @@ import pytest
 
 import batwise
 from batwise.errors import BatwiseError
-from batwise.runtime.evaluation import evaluate_runtimes
+from batwise.prediction.runtime.evaluation import evaluate_runtimes
 from batwise.studies.jrpl import run_jrpl
 from batwise.studies.jrpl_report import answer
 from batwise.workloads.generate import generate_workload

@@ -1,7 +1,7 @@
 import pandas as pd
 
+from batwise.drivers.simulation import simulate
 from batwise.policies.presets import load_model
-from batwise.simulation import simulate
 from batwise.studies.demo import HELD_OUT
 from batwise.studies.kbj import histogram, study_kbj
 from batwise.workloads.generate import generate_workload

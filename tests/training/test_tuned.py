@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from made import starts, workload
 
-from batwise import bundled
 from batwise.campaigns.windows import excerpt
+from batwise.drivers.simulation import simulate
 from batwise.errors import BatwiseError, BatwiseWarning
+from batwise.files import bundled
 from batwise.policies.orders import TUTORS
 from batwise.policies.presets import load_model
 from batwise.schedules.metrics import summarize
-from batwise.simulation import simulate
 from batwise.training import checkpoint
 from batwise.training.objective import Objective, Outcome
 from batwise.training.tuned import train_tuned

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from made import starts
 
-from batwise.checking import hosts_of
-from batwise.simulation import simulate
+from batwise.drivers.checking import hosts_of
+from batwise.drivers.simulation import simulate
 
 ROOT = Path(__file__).parents[2]
 SAMPLE = ROOT / "workloads" / "sample-small.json"

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 from under_batsim.agreement import ROOT, SAMPLE, decided
 
+from batwise.drivers.simulation import simulate
 from batwise.schedules.out_jobs import read_out_jobs
-from batwise.simulation import simulate
 
 ENTRYPOINT = ROOT / "docker" / "entrypoint.sh"
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the entrypoint is for Linux")

@@ -15,14 +15,14 @@ from procset import ProcSet
 from under_batsim.agreement import ROOT, SAMPLE
 from under_batsim.peer import Peer, flat
 
-from batwise.batsim.driver import Driver
-from batwise.batsim.session import serve
-from batwise.checking import hosts_of
+from batwise.drivers.batsim.driver import Driver
+from batwise.drivers.batsim.session import serve
+from batwise.drivers.checking import hosts_of
+from batwise.drivers.handler import Scheduler
+from batwise.drivers.simulation import simulate
 from batwise.errors import BatwiseError, BatwiseWarning
 from batwise.platforms.machine import Machine
 from batwise.policies.presets import PRESETS, resolve_policy
-from batwise.scheduler import Scheduler
-from batwise.simulation import simulate
 
 
 def transcript(data, name):
@@ -144,7 +144,7 @@ def test_another_protocol_is_named(endpoint, message, cause):
 def test_a_users_predictor_that_fails_is_told_by_its_line(tmp_path, endpoint):
     file = tmp_path / "mine.py"
     file.write_text(
-        "from batwise.runtime.predictor import Predictor\n"
+        "from batwise.prediction.runtime.predictor import Predictor\n"
         "class Mine(Predictor):\n"
         "    def submitted(self, job): return 1 / 0\n"
     )

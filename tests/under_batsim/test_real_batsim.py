@@ -7,11 +7,11 @@ from dataclasses import replace
 import pytest
 from under_batsim.agreement import ROOT, SAMPLE, assert_both_drivers_agree
 
-from batwise.checking import crowded_log
+from batwise.drivers.checking import crowded_log
+from batwise.drivers.simulation import simulate
 from batwise.errors import BatwiseError
 from batwise.platforms.design import make_platform
 from batwise.policies.presets import PRESETS
-from batwise.simulation import simulate
 from batwise.workloads.batsim_json import with_compute_profiles
 from batwise.workloads.mpi import write_mpi_workload
 from batwise.workloads.read import read_log

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from threadpoolctl import threadpool_limits
 
-from batwise.simulation import simulate
+from batwise.drivers.simulation import simulate
 from batwise.workloads.generate import generate_workload
 
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from batwise.wait.features import NAMES
-from batwise.wait.replay import Request, Snapshot, features_of
-from batwise.wait.timeline import Timeline
+from batwise.prediction.wait.features import NAMES
+from batwise.prediction.wait.replay import Request, Snapshot, features_of
+from batwise.prediction.wait.timeline import Timeline
 
 _FIELDS = ["submit", "start", "end", "procs", "walltime", "user"]
 

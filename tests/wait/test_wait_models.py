@@ -6,17 +6,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from batwise import bundled
 from batwise.errors import BatwiseError
-from batwise.runtime.tree_sum import TreeSum
-from batwise.wait.backtest import backtest, evaluate_waits
-from batwise.wait.boosting import Boosted
-from batwise.wait.features import NAMES
-from batwise.wait.model import ESTIMATORS, Recipe, WaitModel, training_rows
-from batwise.wait.predicting import train_wait_model
-from batwise.wait.replay import features_of
-from batwise.wait.scores import score
-from batwise.wait.timeline import Timeline
+from batwise.files import bundled
+from batwise.prediction.runtime.tree_sum import TreeSum
+from batwise.prediction.wait.backtest import backtest, evaluate_waits
+from batwise.prediction.wait.boosting import Boosted
+from batwise.prediction.wait.features import NAMES
+from batwise.prediction.wait.model import ESTIMATORS, Recipe, WaitModel, training_rows
+from batwise.prediction.wait.predicting import train_wait_model
+from batwise.prediction.wait.replay import features_of
+from batwise.prediction.wait.scores import score
+from batwise.prediction.wait.timeline import Timeline
 from batwise.workloads.read import read_log
 
 

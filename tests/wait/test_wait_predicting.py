@@ -4,11 +4,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from batwise import bundled
 from batwise.errors import BatwiseError
-from batwise.wait.backtest import evaluate_waits
-from batwise.wait.predicting import predict_waits, train_wait_model
-from batwise.wait.question import Question, sentence
+from batwise.files import bundled
+from batwise.prediction.wait.backtest import evaluate_waits
+from batwise.prediction.wait.predicting import predict_waits, train_wait_model
+from batwise.prediction.wait.question import Question, sentence
 
 
 @pytest.mark.parametrize("text", ["5400", "90m", "90 min", "1.5H", "1:30:00", "90:00", "0-1:30"])

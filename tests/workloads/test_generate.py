@@ -5,8 +5,8 @@ import shlex
 import pandas as pd
 import pytest
 
-from batwise import bundled
 from batwise.errors import BatwiseError
+from batwise.files import bundled
 from batwise.workloads.generate import generate_workload
 from batwise.workloads.summary import summarize
 

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from batwise import bundled
 from batwise.errors import BatwiseError
+from batwise.files import bundled
 from batwise.workloads.mpi import write_mpi_workload
 from batwise.workloads.mpi_traces import check_profiles
 from batwise.workloads.read import read_log

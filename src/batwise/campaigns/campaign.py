@@ -17,6 +17,7 @@ from batwise.campaigns import kept
 from batwise.campaigns.kept import Finished
 from batwise.campaigns.windows import excerpt, window_rows
 from batwise.campaigns.workers import Failure, Workers
+from batwise.drivers.simulation import simulate
 from batwise.errors import BatwiseError, BatwiseWarning
 from batwise.platforms.simgrid import read_platform
 from batwise.policies.policy import Policy
@@ -26,7 +27,6 @@ from batwise.reports.provenance import Provenance, checksum
 from batwise.reports.runs import JOBS_FILE, write_run
 from batwise.reports.wording import count
 from batwise.schedules.schedule import Schedule
-from batwise.simulation import simulate
 from batwise.workloads.workload import Workload
 
 _MOST_RUNS = 50_000

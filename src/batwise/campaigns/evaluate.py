@@ -11,7 +11,7 @@ from batwise.arguments import listed
 from batwise.campaigns.campaign import Campaign
 from batwise.campaigns.windows import check_load, window_seconds
 from batwise.errors import BatwiseError, warn
-from batwise.outputs import StrPath, write_csv
+from batwise.files.outputs import StrPath, write_csv
 from batwise.policies.orders import TUTORS
 from batwise.policies.policy import Policy
 from batwise.policies.presets import MODELS, PolicyLike, resolve_policy

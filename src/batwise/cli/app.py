@@ -22,6 +22,7 @@ def _group(name: str, summary: str) -> typer.Typer:
 train = _group("train", "Learn a scheduling policy from logs.")
 runtime = _group("runtime", "Predict how long jobs will run.")
 wait = _group("wait", "Predict how long jobs will wait in the queue.")
+slurm = _group("slurm", "Model, tune and steer your own Slurm cluster.")
 study = _group("study", "Repeat a published study on any log.")
 
 _FORMATS = "SWF, Batsim JSON, sacct or jobcomp, compressed or not; - is standard input."

@@ -26,8 +26,8 @@ def scheduler(
     json: Json = False,
 ) -> None:
     """Be the scheduler of one simulation, for a Batsim that you start yourself."""
-    from batwise.batsim.driver import Driver
-    from batwise.batsim.session import serve
+    from batwise.drivers.batsim.driver import Driver
+    from batwise.drivers.batsim.session import serve
     from batwise.platforms.simgrid import read_platform
     from batwise.policies.presets import resolve_policy
 

@@ -13,8 +13,8 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Check that your own order gives valid, repeatable schedules in every mode."""
-    from batwise.checking import check_policy
     from batwise.cli.printing import print_json
+    from batwise.drivers.checking import check_policy
 
     rules = check_policy(policy)
     if as_json:

@@ -158,7 +158,7 @@ def generate(
     json: Json = False,
 ) -> None:
     """Make a realistic synthetic log, with the waits that FCFS with EASY gives it."""
-    from batwise import samples
+    from batwise.studies import samples
 
     files = samples.generate(
         output, jobs=jobs, procs=procs, node_procs=node_procs, load=load, seed=seed

@@ -1,12 +1,13 @@
 """Run a command, and turn what goes wrong into a short message."""
 
 import importlib
+import pkgutil
 import signal
 import sys
 import warnings
 from typing import Any
 
-from batwise import progress
+from batwise import cli, progress
 from batwise.cli.app import app
 from batwise.errors import BatwiseError
 
@@ -14,6 +15,7 @@ from batwise.errors import BatwiseError
 for _module in (
     *("demo", "logs", "simulate", "evaluate", "report", "check", "batsim", "platform"),
     *("train", "runtime", "wait", "study_kbj", "study_runtime", "study_placement"),
+    *(module.name for module in pkgutil.iter_modules(cli.__path__) if module.name != "main"),
 ):
     importlib.import_module(f"batwise.cli.{_module}")
 

@@ -57,7 +57,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score predictors on the last 40% of a log: by default request, last2 and history."""
-    from batwise.runtime.evaluation import evaluate_runtimes
+    from batwise.prediction.runtime.evaluation import evaluate_runtimes
 
     table = evaluate_runtimes(log, predictors, protocol=protocol, folds=folds)
     if as_json:
@@ -78,7 +78,7 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Learn from a whole log, and write a model for `predict` and `--estimate`."""
-    from batwise.runtime.models import train_predictor
+    from batwise.prediction.runtime.models import train_predictor
 
     training = train_predictor(log, predictor, output=output).fitted_on
     assert training is not None
@@ -113,8 +113,8 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Predict one job's runtime and a safe walltime, or those of every job in a log."""
-    from batwise.outputs import write_csv
-    from batwise.runtime.models import predict_runtime, predict_runtimes
+    from batwise.files.outputs import write_csv
+    from batwise.prediction.runtime.models import predict_runtime, predict_runtimes
 
     texts = {"user": user, "group": group, "queue": queue, "application": application}
     job: dict[str, Any] = {**texts, "workdir": workdir, "memory": memory, "at": at}
@@ -147,7 +147,7 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Check that your own predictor keeps the rules that evaluation and simulation rely on."""
-    from batwise.runtime.check import check_predictor
+    from batwise.prediction.runtime.check import check_predictor
 
     rules = check_predictor(predictor)
     if as_json:

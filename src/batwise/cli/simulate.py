@@ -26,8 +26,8 @@ def simulate(
     as_json: Json = False,
 ) -> None:
     """Schedule a log with one policy. Options that are left out are the policy's own."""
-    from batwise import simulation
     from batwise.cli.printing import print_json, print_table
+    from batwise.drivers import simulation
     from batwise.policies.presets import resolve_policy
     from batwise.reports.runs import write_run
     from batwise.reports.wording import summary_cells

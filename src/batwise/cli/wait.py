@@ -56,8 +56,8 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score models on the last 40% of a log: by default median, last-wait and lookahead."""
-    from batwise.wait.backtest import evaluate_waits
-    from batwise.wait.scores import shown_scores, who_waited
+    from batwise.prediction.wait.backtest import evaluate_waits
+    from batwise.prediction.wait.scores import shown_scores, who_waited
 
     scores = evaluate_waits(
         log,
@@ -91,7 +91,7 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Learn from a whole log, and write a model for `predict` and `serve`."""
-    from batwise.wait.predicting import train_wait_model
+    from batwise.prediction.wait.predicting import train_wait_model
 
     trained = train_wait_model(log, model, queue=queue, tune=tune, select=select, output=output)
     jobs, name = trained.trained_on["jobs"], trained.trained_on["name"]
@@ -125,8 +125,8 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Predict a job's wait. Repeat --procs, --walltime or --queue to compare alternatives."""
-    from batwise.wait.predicting import predict_waits
-    from batwise.wait.question import shown_answers
+    from batwise.prediction.wait.predicting import predict_waits
+    from batwise.prediction.wait.question import shown_answers
 
     answers: Any = predict_waits(
         log,
@@ -166,7 +166,7 @@ def serve(
     retrain: Annotated[float, typer.Option(min=1, help="Seconds between trainings.")] = 21600,
 ) -> None:
     """Answer over HTTP, for the Slurm plugins, `predict --server` and a small page."""
-    from batwise.server.serving import serve_waits
+    from batwise.slurm.server.serving import serve_waits
 
     serve_waits(
         log,

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from batwise.compiling import inlined, inner
+from batwise.kernel.compiling import inlined, inner
 from batwise.kernel.native import NONE, layout, record
 
 _CABINET = layout(

@@ -6,8 +6,8 @@ to the ledger's journal, where a driver picks it up.
 
 import numpy as np
 
-from batwise.compiling import inlined, inner
 from batwise.kernel import ledger, placement, plan, queue, running, scoring, spans
+from batwise.kernel.compiling import inlined, inner
 from batwise.kernel.native import NONE
 from batwise.kernel.placement import CONTIGUOUS
 from batwise.kernel.state import CONSERVATIVE, EASY, NO_BACKFILL, Kernel

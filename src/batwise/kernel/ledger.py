@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from batwise.compiling import inlined
+from batwise.kernel.compiling import inlined
 from batwise.kernel.native import NONE, layout, record
 
 NEVER = np.inf

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from batwise.compiling import inlined, inner
 from batwise.kernel import cabinets, spans
 from batwise.kernel.cabinets import Cabinets
+from batwise.kernel.compiling import inlined, inner
 from batwise.kernel.native import layout, record
 from batwise.kernel.spans import Spans
 from batwise.platforms.machine import Machine

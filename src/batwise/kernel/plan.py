@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from batwise.compiling import inlined, inner
 from batwise.kernel import running as running_jobs
 from batwise.kernel import spans
+from batwise.kernel.compiling import inlined, inner
 from batwise.kernel.native import NONE, layout, move, record
 from batwise.kernel.placement import CONTIGUOUS, Hosts
 from batwise.kernel.running import Running

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from batwise.compiling import inlined
 from batwise.kernel import heap, size_index
+from batwise.kernel.compiling import inlined
 from batwise.kernel.heap import Heap, precedes
 from batwise.kernel.native import NONE, layout, move, record
 from batwise.kernel.size_index import SizeIndex

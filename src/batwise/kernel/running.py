@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from batwise.compiling import inlined, inner
+from batwise.kernel.compiling import inlined, inner
 from batwise.kernel.native import layout, move, record
 
 # What is added to an outlived estimate, in turn (Tsafrir, Etsion and Feitelson, 2007).

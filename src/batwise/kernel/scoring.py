@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from batwise.compiling import inlined
 from batwise.kernel import ledger as ledgers
 from batwise.kernel import queue as queues
+from batwise.kernel.compiling import inlined
 from batwise.kernel.ledger import Ledger
 from batwise.kernel.native import call, layout, record
 

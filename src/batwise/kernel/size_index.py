@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from batwise.compiling import inlined
+from batwise.kernel.compiling import inlined
 from batwise.kernel.heap import precedes
 from batwise.kernel.native import NONE, layout, move, record
 

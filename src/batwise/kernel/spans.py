@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from batwise.compiling import inlined, inner
+from batwise.kernel.compiling import inlined, inner
 from batwise.kernel.native import NONE, layout, move, record
 
 _SPAN = layout(first="i4", stop="i4")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from batwise.errors import BatwiseError
-from batwise.outputs import StrPath
+from batwise.files.outputs import StrPath
 from batwise.platforms import graphene
 from batwise.platforms.machine import Machine
 from batwise.platforms.simgrid import DEFAULT_SPEED, INSTANT, MAX_HOSTS, Link, write_platform

@@ -12,7 +12,7 @@ from defusedxml import DefusedXmlException, ElementTree
 from procset import ProcSet
 
 from batwise.errors import BatwiseError
-from batwise.outputs import StrPath, write_text
+from batwise.files.outputs import StrPath, write_text
 from batwise.platforms.machine import Machine
 
 DEFAULT_SPEED = 1e9

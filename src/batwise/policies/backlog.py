@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from batwise.compiling import inlined
+from batwise.kernel.compiling import inlined
 from batwise.kernel.scoring import Situation
 
 MEMORY = 2

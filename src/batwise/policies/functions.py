@@ -11,10 +11,10 @@ from typing import Any
 import numba
 import numpy as np
 
-from batwise.compiling import callback
 from batwise.errors import BatwiseError, warn
+from batwise.files.plugins import load_definitions
+from batwise.kernel.compiling import callback
 from batwise.kernel.scoring import AGEING, FIXED, SIGNATURES, Scorer
-from batwise.plugins import load_definitions
 from batwise.policies.orders import BUILT_IN, Request
 from batwise.policies.policy import Order
 

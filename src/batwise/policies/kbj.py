@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from batwise.compiling import callback, inlined
+from batwise.kernel.compiling import callback, inlined
 from batwise.kernel.scoring import LEARNED, SIGNATURES, Scorer, Situation
 from batwise.policies import orders
 from batwise.policies.bayes import Gaussians

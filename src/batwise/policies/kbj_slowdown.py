@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from batwise.compiling import callback
+from batwise.kernel.compiling import callback
 from batwise.kernel.scoring import LEARNED, SIGNATURES, Scorer, Situation
 from batwise.policies.bayes import Gaussians
 from batwise.policies.learned import LearnedOrder

@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from batwise import stored
 from batwise.errors import warn
-from batwise.outputs import StrPath
+from batwise.files import stored
+from batwise.files.outputs import StrPath
 from batwise.policies.policy import Order, Policy
 from batwise.workloads.workload import Workload
 

@@ -15,8 +15,8 @@ from batwise.kernel.placement import PLACEMENTS
 from batwise.kernel.scoring import Scorer
 from batwise.kernel.state import BACKFILLS, Rules
 from batwise.platforms.machine import Machine
-from batwise.runtime.catalog import NAMES, make_predictor
-from batwise.runtime.predictor import Predictor
+from batwise.prediction.runtime.catalog import NAMES, make_predictor
+from batwise.prediction.runtime.predictor import Predictor
 
 REQUEST, ORACLE = "request", "oracle"
 

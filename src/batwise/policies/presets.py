@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from batwise import bundled, stored
 from batwise.errors import BatwiseError
-from batwise.outputs import StrPath
+from batwise.files import bundled, stored
+from batwise.files.outputs import StrPath
 from batwise.policies import learned
 from batwise.policies.functions import BuiltInOrder, FileOrder, FunctionOrder
 from batwise.policies.kbj import Kbj
@@ -16,7 +16,7 @@ from batwise.policies.learned import LearnedOrder
 from batwise.policies.orders import BUILT_IN
 from batwise.policies.policy import ORACLE, REQUEST, Policy
 from batwise.policies.tuned import Tuned
-from batwise.runtime.catalog import NAMES, predictor_name
+from batwise.prediction.runtime.catalog import NAMES, predictor_name
 
 PolicyLike = Policy | LearnedOrder | StrPath | Callable[..., float]
 

@@ -11,14 +11,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from batwise.compiling import callback, inlined, inner
-from batwise.forecast import evidence, mixture, network
-from batwise.forecast.quick import exp2, log2
+from batwise.kernel.compiling import callback, inlined, inner
 from batwise.kernel.native import NONE
 from batwise.kernel.scoring import LEARNED, SIGNATURES, Scorer, Situation
 from batwise.policies import backlog
 from batwise.policies.learned import LearnedOrder, checked
 from batwise.policies.policy import Policy
+from batwise.prediction.runtime.forecast import evidence, mixture, network
+from batwise.prediction.runtime.forecast.quick import exp2, log2
 from batwise.schedules.schedule import SLOWDOWN_FLOOR
 
 # Terms are scaled to vary by about 1, so that one step size suits every weight.

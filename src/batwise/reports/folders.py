@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from batwise.arguments import listed
 from batwise.errors import BatwiseError
-from batwise.outputs import StrPath
+from batwise.files.outputs import StrPath
 from batwise.reports.comparison import (
     Case,
     comparison_table,

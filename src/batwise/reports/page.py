@@ -14,7 +14,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from batwise.errors import BatwiseError
-from batwise.outputs import StrPath, replacing, write_csv, write_text
+from batwise.files.outputs import StrPath, replacing, write_csv, write_text
 from batwise.reports import wording
 from batwise.reports.figures import render
 from batwise.reports.provenance import Input, Provenance, provenance_of

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from batwise.outputs import StrPath
+from batwise.files.outputs import StrPath
 from batwise.workloads.workload import Workload
 
 _LIBRARIES = ("batwise", "numba", "numpy", "pandas", "scikit-learn", "matplotlib")

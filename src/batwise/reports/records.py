@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from batwise import stored
-from batwise.outputs import StrPath
+from batwise.files import stored
+from batwise.files.outputs import StrPath
 
 Record = TypeVar("Record", bound=BaseModel)
 _VERSION = 1

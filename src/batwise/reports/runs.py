@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from batwise.outputs import StrPath
+from batwise.files.outputs import StrPath
 from batwise.platforms.machine import Machine
 from batwise.reports.provenance import Input, Provenance, checksum, provenance_of
 from batwise.reports.records import load_record, save_record

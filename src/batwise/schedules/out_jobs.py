@@ -10,7 +10,7 @@ import pandas as pd
 from xopen import xopen
 
 from batwise.errors import BatwiseError
-from batwise.outputs import StrPath, replacing
+from batwise.files.outputs import StrPath, replacing
 from batwise.platforms.machine import Machine
 from batwise.platforms.simgrid import MAX_HOSTS
 from batwise.schedules.schedule import Allocations, Schedule

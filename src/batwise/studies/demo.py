@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from batwise.bundled import WORKLOADS
-from batwise.outputs import StrPath
+from batwise.files.bundled import WORKLOADS
+from batwise.files.outputs import StrPath
 from batwise.studies.kbj import study_kbj
 
 TRAINING = WORKLOADS / "sample-a.swf.gz", WORKLOADS / "sample-b.swf.gz"

@@ -9,11 +9,11 @@ import pandas as pd
 from batwise import progress
 from batwise.campaigns.workers import Workers
 from batwise.errors import BatwiseError
-from batwise.runtime.catalog import make_predictor
-from batwise.runtime.evaluation import summarize
-from batwise.runtime.jrpl import Jrpl
-from batwise.runtime.protocols import PROTOCOLS, Trial
-from batwise.runtime.scores import score
+from batwise.prediction.runtime.catalog import make_predictor
+from batwise.prediction.runtime.evaluation import summarize
+from batwise.prediction.runtime.jrpl import Jrpl
+from batwise.prediction.runtime.protocols import PROTOCOLS, Trial
+from batwise.prediction.runtime.scores import score
 from batwise.workloads.read import Log, read_logs
 from batwise.workloads.workload import Workload
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from batwise.outputs import StrPath
+from batwise.files.outputs import StrPath
 from batwise.reports.figures import COLORS, GREY, new_figure
 from batwise.reports.page import Section, check_figure_format, write_report
 from batwise.studies.jrpl import BASES, METRICS, YARDSTICKS, JrplStudy, run_jrpl

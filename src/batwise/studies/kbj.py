@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from batwise import bundled, progress
+from batwise import progress
 from batwise.arguments import listed
 from batwise.campaigns.campaign import held_warnings
+from batwise.drivers.simulation import simulate
 from batwise.errors import BatwiseError, warn
-from batwise.outputs import StrPath
+from batwise.files import bundled
+from batwise.files.outputs import StrPath
 from batwise.policies.orders import TUTORS
 from batwise.policies.presets import PolicyLike
 from batwise.reports.comparison import Case, backfill_phrase, comparison_table
@@ -23,7 +25,6 @@ from batwise.reports.provenance import provenance_of
 from batwise.reports.verdict import answer
 from batwise.reports.wording import count, duration, number
 from batwise.schedules.schedule import Schedule
-from batwise.simulation import simulate
 from batwise.training.kbj import train_kbj
 from batwise.workloads.read import Log, read_log
 from batwise.workloads.workload import Workload

@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 
 from batwise import progress
+from batwise.drivers.simulation import simulate
 from batwise.errors import BatwiseError
 from batwise.policies.policy import ORACLE, REQUEST
-from batwise.runtime.catalog import PredictorSpec, make_predictor, predictor_name
-from batwise.runtime.evaluation import summarize as summarize_errors
-from batwise.runtime.models import train_predictor
-from batwise.runtime.protocols import Trial, check_protocol, shuffled_folds
-from batwise.runtime.regression import Regression
+from batwise.prediction.runtime.catalog import PredictorSpec, make_predictor, predictor_name
+from batwise.prediction.runtime.evaluation import summarize as summarize_errors
+from batwise.prediction.runtime.models import train_predictor
+from batwise.prediction.runtime.protocols import Trial, check_protocol, shuffled_folds
+from batwise.prediction.runtime.regression import Regression
 from batwise.schedules.metrics import summarize
-from batwise.simulation import simulate
 from batwise.workloads.read import Log, read_log
 from batwise.workloads.workload import Workload
 

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from batwise.outputs import StrPath
+from batwise.files.outputs import StrPath
 from batwise.policies.policy import ORACLE
+from batwise.prediction.runtime.catalog import PredictorSpec
 from batwise.reports import wording
 from batwise.reports.figures import COLORS, GREY, new_figure
 from batwise.reports.page import Section, check_figure_format, write_report
-from batwise.runtime.catalog import PredictorSpec
 from batwise.studies.sjf_windows import BACKFILLING_POLICIES, FCFS, WindowsStudy, run_sjf_windows
 from batwise.workloads.read import Log
 

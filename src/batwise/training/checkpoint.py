@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from batwise import stored
 from batwise.errors import BatwiseError
+from batwise.files import stored
 
 _FORMAT, _VERSION = "tuning", 1
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from batwise.compiling import compiled
-from batwise.forecast import evidence, network
 from batwise.kernel import ledger as ledgers
+from batwise.kernel.compiling import compiled
 from batwise.kernel.ledger import Ledger
+from batwise.prediction.runtime.forecast import evidence, network
 
 _LESSONS = 80_000
 """The most that one log gives, so that a long log does not drown a short one."""

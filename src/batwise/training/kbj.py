@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.naive_bayes import GaussianNB
 
 from batwise import progress
-from batwise.engine.embedded import arrivals_of, start_times
+from batwise.drivers.embedded.run import arrivals_of, start_times
 from batwise.errors import BatwiseError
 from batwise.platforms.machine import Machine
 from batwise.policies.bayes import Gaussians

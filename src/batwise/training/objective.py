@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from batwise.engine.embedded import start_times
+from batwise.drivers.embedded.run import start_times
 from batwise.errors import BatwiseError
 from batwise.kernel.placement import UNPLACED
 from batwise.platforms.machine import Machine

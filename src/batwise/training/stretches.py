@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from batwise.engine.embedded import arrivals_of
+from batwise.drivers.embedded.run import arrivals_of
 from batwise.errors import BatwiseError
 from batwise.policies.presets import resolve_policy
 from batwise.training.objective import Outcome, outcome_of, waits_under

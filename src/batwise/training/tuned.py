@@ -13,7 +13,7 @@ import numpy as np
 from batwise import progress
 from batwise.campaigns.workers import Workers
 from batwise.errors import BatwiseError, warn
-from batwise.outputs import StrPath
+from batwise.files.outputs import StrPath
 from batwise.policies.learned import describe_logs
 from batwise.policies.presets import load_model, resolve_policy
 from batwise.policies.tuned import Tuned

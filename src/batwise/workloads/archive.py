@@ -8,7 +8,7 @@ import platformdirs
 
 from batwise import progress
 from batwise.errors import BatwiseError, warn
-from batwise.outputs import replacing
+from batwise.files.outputs import replacing
 from batwise.workloads.read import read_log
 from batwise.workloads.source import read_source
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from xopen import xopen
 
-from batwise.outputs import StrPath, replacing
+from batwise.files.outputs import StrPath, replacing
 from batwise.workloads.usable import (
     MAX_PROCS,
     MAX_SECONDS,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from batwise.errors import BatwiseError
-from batwise.outputs import StrPath
+from batwise.files.outputs import StrPath
 from batwise.platforms.machine import Machine
 from batwise.platforms.simgrid import DEFAULT_SPEED, MAX_HOSTS, write_platform
 from batwise.workloads.batsim_json import with_compute_profiles, write_batsim_json

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from batwise.errors import BatwiseError
-from batwise.outputs import StrPath, write_text
+from batwise.files.outputs import StrPath, write_text
 from batwise.platforms import graphene
 from batwise.workloads.batsim_json import write_batsim_json
 from batwise.workloads.mpi_traces import rank_files

@@ -9,7 +9,7 @@ import pandas as pd
 
 from batwise.arguments import listed
 from batwise.errors import BatwiseError, warn
-from batwise.outputs import StrPath
+from batwise.files.outputs import StrPath
 from batwise.workloads import slurm, tables
 from batwise.workloads.batsim_json import parse_batsim_json
 from batwise.workloads.columns import Columns, Layout

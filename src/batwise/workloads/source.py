@@ -10,7 +10,7 @@ from pathlib import Path
 from xopen import xopen
 
 from batwise.errors import BatwiseError
-from batwise.outputs import StrPath
+from batwise.files.outputs import StrPath
 
 MAX_BYTES = 512 * 2**20
 MAX_LINES = 10_000_000

@@ -1,0 +1,1 @@
+"""What feeds events to a scheduler: the embedded engine, or Batsim."""

@@ -1,0 +1,42 @@
+"""The base of the classes that the stock `pybatsim` launcher loads."""
+
+import sys
+from collections.abc import Mapping
+from types import TracebackType
+from typing import Any
+
+from batwise.drivers.batsim.driver import Driver
+from batwise.errors import BatwiseError
+from batwise.platforms.simgrid import read_platform
+from batwise.policies.presets import resolve_policy
+
+_CHOICES = ("backfill", "estimate", "placement", "guard")
+_OPTIONS = ("policy", "platform", *_CHOICES)
+
+
+class PresetScheduler(Driver):
+    """A subclass sets `policy` to whatever `--policy` takes, or to an order function.
+
+    The launcher's `-o` options are those of `batwise scheduler`, as in `{"backfill": "none"}`.
+    """
+
+    policy: Any
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        sys.excepthook = _without_traceback
+        if not isinstance(options, Mapping) or set(options) - set(_OPTIONS):
+            raise BatwiseError(f"the options are {', '.join(_OPTIONS)}, but -o has {options}")
+        given = {key: str(value) for key, value in options.items() if value is not None}
+        choices = {key: given[key] for key in _CHOICES if key in given}
+        policy = resolve_policy(given.get("policy", type(self).policy), **choices)
+        super().__init__(policy, read_platform(given["platform"]) if "platform" in given else None)
+
+
+def _without_traceback(
+    kind: type[BaseException], error: BaseException, trace: TracebackType | None
+) -> None:
+    """The launcher catches nothing, so this is the one place to keep its errors short."""
+    if isinstance(error, BatwiseError):
+        print(f"error: {error}", file=sys.stderr)
+    else:
+        sys.__excepthook__(kind, error, trace)

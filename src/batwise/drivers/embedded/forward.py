@@ -1,0 +1,58 @@
+"""Play a machine's present forward under FCFS with EASY, to see when its newest job would start.
+
+    player = new_player(capacity, procs)
+    begin(player, procs); add(player, ...) for the running jobs, then the waiting ones; play(player)
+
+All three work from Python and from compiled code, and a player can be used any number of times.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from batwise.drivers.embedded import loop
+from batwise.kernel import placement, queue, state
+from batwise.kernel.compiling import compiled
+from batwise.kernel.state import Kernel, Rules
+from batwise.platforms.machine import Machine
+from batwise.policies.functions import BuiltInOrder
+
+
+class Player(NamedTuple):
+    kernel: Kernel
+    world: loop.World
+
+
+def new_player(capacity: int, procs: int) -> Player:
+    """A player for up to `capacity` jobs at a time, on a machine of up to `procs` processors."""
+    rules = Rules(Machine(procs), BuiltInOrder("fcfs").scorer(), placement=placement.UNPLACED)
+    arrivals: Any = np.zeros(capacity, loop.ARRIVAL)
+    return Player(state.new_kernel(rules, capacity), loop.new_world(arrivals))
+
+
+@compiled
+def begin(player: Player, procs: int) -> None:
+    kernel, world = player
+    queue.clear(kernel.queue)
+    kernel.ledger.state.jobs = kernel.ledger.state.events = kernel.running.state.size = 0
+    kernel.hosts.state.procs = kernel.hosts.state.free = procs
+    world.state.jobs = world.ends.state.size = 0
+
+
+@compiled
+def add(player: Player, procs: int, runtime: float, limit: float) -> None:
+    """A job with so many seconds left to run, of which the scheduler knows only the `limit`."""
+    job = player.world.arrivals[player.world.state.jobs]
+    player.world.state.jobs += 1
+    job.procs = max(1, min(procs, player.kernel.hosts.state.procs))
+    job.walltime = job.estimate = max(limit, 1.0)
+    job.runtime = min(max(runtime, 1.0), job.walltime)
+
+
+@compiled
+def play(player: Player) -> float:
+    """Seconds from now until the job added last starts."""
+    kernel, world = player
+    world.state.estimated, world.state.awaited = world.state.jobs, world.state.jobs - 1
+    loop.advance(kernel, world, world.state.jobs + 1)
+    return kernel.ledger.jobs[world.state.awaited].start

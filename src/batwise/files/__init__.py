@@ -1,0 +1,1 @@
+"""What batwise writes, stores, ships and loads from its users."""

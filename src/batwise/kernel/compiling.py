@@ -1,0 +1,74 @@
+"""How batwise calls Numba: cached on disk, without reference counts, and announced."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event, sigutils
+from numba.core.ccallback import CFunc
+
+from batwise import progress
+from batwise.kernel.compile_cache import MachineCodeCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+# Without Numba's runtime a function cannot allocate, and passing it an array costs no atomic
+# reference count.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    return cast(Function, numba.njit(no_cfunc_wrapper=True, **_OPTIONS, **options)(function))
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function that Python calls. It works in arrays that it is given.
+
+    It may be one that is also `inner` or `inlined` for compiled callers.
+    """
+    dispatcher: Any = _compile(getattr(function, "py_func", function), nogil=True)
+    dispatcher._cache = MachineCodeCache(dispatcher.py_func)
+    return dispatcher
+
+
+def inner(function: Function) -> Function:
+    """Compile a function that only compiled code calls."""
+    return _compile(function, no_cpython_wrapper=True)
+
+
+def inlined(function: Function) -> Function:
+    """As `inner`, for a function that costs less to copy into its callers than to call."""
+    return _compile(function, no_cpython_wrapper=True, forceinline=True)
+
+
+def bound(function: Any, *example: Any) -> Callable[..., Any]:
+    """The machine code of a `compiled` function for arguments of exactly these types.
+
+    Calling it skips Numba's look-up by type, which for a whole kernel takes longer than the call.
+    """
+    return function.compile(tuple(numba.typeof(argument) for argument in example))
+
+
+@functools.cache
+def callback(function: Callable[..., Any], signature: Any) -> Any:
+    """Compile a function that the kernel calls through its `address`."""
+    code: Any = CFunc(function, sigutils.normalize_signature(signature), {}, dict(_OPTIONS))
+    code._cache = MachineCodeCache(function)
+    code.compile()
+    return code
+
+
+class _FirstCompileNotice(event.Listener):
+    said = False
+
+    def on_start(self, started: event.Event) -> None:
+        module = started.data["dispatcher"].py_func.__module__ or ""
+        if not self.said and module.startswith("batwise."):
+            self.said = True
+            progress.note("Compiling for this machine. This happens once and takes a moment.")
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstCompileNotice())

@@ -1,0 +1,1 @@
+"""Predict runtimes and queue waits."""

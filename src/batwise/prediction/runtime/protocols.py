@@ -1,0 +1,168 @@
+"""Which jobs a predictor learns from, which it is scored on, and when it hears of each."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from batwise.errors import BatwiseError
+from batwise.prediction.runtime.catalog import (
+    PredictorSpec,
+    make_predictor,
+    predictor_name,
+    warn_if_fitted_on,
+)
+from batwise.prediction.runtime.predictor import Job, Predictor
+from batwise.prediction.runtime.regression import Regression
+from batwise.prediction.runtime.replay import Replay
+from batwise.prediction.runtime.scripts import blaming
+from batwise.workloads.workload import Workload
+
+PROTOCOLS = ("causal", "paper")
+_TRAINING_PERCENT = 60
+_PAPER_SHORTEST = 180
+_PAPER_LONGEST_QUANTILE = 0.98
+
+
+def check_protocol(protocol: str) -> None:
+    if protocol not in PROTOCOLS:
+        raise BatwiseError(f"{protocol}: no such protocol; choose from {', '.join(PROTOCOLS)}")
+
+
+class Fold(NamedTuple):
+    """Rows of a replay."""
+
+    training: np.ndarray
+    scored: np.ndarray
+
+
+def _fold_at(replay: Replay, first: int, stop: int) -> Fold:
+    """Score a run of jobs, after training on those whose runtimes were known by its first."""
+    known = replay.ends[:first] <= replay.jobs[first].submit
+    return Fold(np.flatnonzero(known), np.arange(first, stop))
+
+
+def shuffled_folds(rows: np.ndarray, folds: int) -> list[Fold]:
+    """Classic cross-validation, in which a model trains on jobs later than those it predicts."""
+    fold_of = np.random.default_rng(0).permutation(len(rows)) % folds
+    return [Fold(rows[fold_of != k], rows[fold_of == k]) for k in range(folds)]
+
+
+def _as_in_paper(workload: Workload) -> Workload:
+    jobs = workload.jobs
+    runtimes = np.minimum(jobs["runtime"], jobs["walltime"])
+    longest = runtimes.quantile(_PAPER_LONGEST_QUANTILE, interpolation="higher")
+    # Jobs without a runtime stay, so that the replay refuses them by name.
+    outside = (runtimes < _PAPER_SHORTEST) | (runtimes > longest)
+    return replace(workload, jobs=jobs[~outside].reset_index(drop=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A log prepared under a protocol, for any number of predictors."""
+
+    log: Workload
+    table: pd.DataFrame
+    """The jobs that the protocol keeps, row for row with the replay."""
+    replay: Replay
+    folds: list[Fold]
+
+    @classmethod
+    def of(cls, log: Workload, protocol: str = "causal", folds: int | None = None) -> Self:
+        check_protocol(protocol)
+        if folds is not None and folds < 2:
+            raise BatwiseError(f"cross-validation needs at least 2 folds, not {folds}")
+        kept = _as_in_paper(log) if protocol == "paper" else log
+        count, fewest = len(kept.jobs), (folds or 1) + 1
+        if count < fewest:
+            which = f" of at least {_PAPER_SHORTEST} s" if protocol == "paper" else ""
+            raise BatwiseError(
+                f"{log.source or log.name}: training and scoring need {fewest} jobs{which}, "
+                f"and the log has {count}"
+            )
+        replay = Replay.of(kept, leaks=protocol == "paper")
+        if folds is None:
+            parts = [_fold_at(replay, count * _TRAINING_PERCENT // 100, count)]
+        elif protocol == "paper":
+            parts = shuffled_folds(np.arange(count), folds)
+        else:
+            edges = np.arange(1, folds + 2) * count // (folds + 1)
+            parts = [_fold_at(replay, edges[k], edges[k + 1]) for k in range(folds)]
+        return cls(log, kept.jobs, replay, parts)
+
+    @classmethod
+    def untrained(cls, log: Workload) -> Self:
+        """Predict every job, with no training period before them."""
+        rows = np.arange(len(log.jobs))
+        return cls(log, log.jobs, Replay.of(log), [Fold(rows[:0], rows)])
+
+    def predict(
+        self, spec: PredictorSpec, advance: Callable[[float], None] = lambda _: None
+    ) -> pd.DataFrame:
+        """The scored jobs by row: `runtime`, `predicted`, and a forecast's columns if any.
+
+        `advance` is told shares of the work, which add up to 1.
+        """
+        name, predictor = predictor_name(spec), make_predictor(spec)
+        scored = np.sort(np.concatenate([fold.scored for fold in self.folds]))
+        submits = self.log.jobs["submit"]
+        since = self.log.jobs[submits >= self.replay.jobs[scored[0]].submit]
+        warn_if_fitted_on(predictor, self.log, since)
+        needs_fit = predictor.fitted_on is None and type(predictor).fit is not Predictor.fit
+        folds = self.folds if needs_fit else [Fold(scored[:0], scored)]
+        parts = []
+        for number, fold in enumerate(folds):
+            with blaming(spec):
+                fresh = make_predictor(spec) if number else predictor
+                parts.append(self._predict_fold(fresh, name, fold))
+            advance(1 / len(folds))
+        table = pd.concat(parts).sort_index()
+        walltimes = self.table["walltime"].to_numpy()[scored]
+        table = table.clip(lower=1.0).clip(upper=walltimes, axis="index")
+        table.insert(0, "runtime", self.replay.runtimes[scored])
+        return table
+
+    def _predict_fold(self, predictor: Predictor, name: str, fold: Fold) -> pd.DataFrame:
+        jobs = self.replay.jobs
+        if len(fold.training):
+            runtimes = self.replay.runtimes[fold.training].tolist()
+            predictor.fit([jobs[row] for row in fold.training], runtimes)
+        # No event changes a fitted regression, and one call is far quicker than one for each job.
+        if isinstance(predictor, Regression) and (len(fold.training) or predictor.fitted_on):
+            points: Sequence[float] = predictor.predict([jobs[row] for row in fold.scored]).tolist()
+            rows = [{"predicted": point} for point in points]
+        else:
+            rows = self._replay_fold(predictor, fold)
+        for row, said in zip(fold.scored, rows, strict=True):
+            for value in said.values():
+                if not (isinstance(value, float | Real) and math.isfinite(value)):
+                    raise BatwiseError(
+                        f"{name} predicted {value!r} for job {self.table['id'].iloc[row]}; "
+                        "it must give a finite number of seconds"
+                    )
+        return pd.DataFrame(rows, index=fold.scored, dtype=float)
+
+    def _replay_fold(self, predictor: Predictor, fold: Fold) -> list[dict[str, float]]:
+        scored, rows = set(fold.scored.tolist()), []
+        for row, job in self.replay.submissions(predictor):
+            if row not in scored:
+                predictor.submitted(job)
+                continue
+            rows.append(ask(predictor, job))
+            if len(rows) == len(scored):
+                break
+        return rows
+
+
+def ask(predictor: Predictor, job: Job) -> dict[str, float]:
+    """Submit a job, and name all that the predictor says of it."""
+    forecast = predictor.forecast(job)
+    said = {"predicted": predictor.submitted(job)}
+    if forecast is not None:
+        said.update((f"q{100 * share:g}", time) for share, time in forecast.quantiles.items())
+        said["safe_walltime"] = forecast.walltime
+    return said

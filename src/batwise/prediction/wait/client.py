@@ -1,0 +1,36 @@
+"""Ask a running `batwise wait serve`."""
+
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from batwise.errors import BatwiseError
+from batwise.files.outputs import StrPath
+from batwise.prediction.wait.question import Question
+
+_KEYS = ("procs", "walltime", "queue", "median", "low", "high", "model", "message")
+
+
+def read_token(path: StrPath) -> str:
+    token = Path(path).read_text("ascii", errors="replace").strip()
+    if not (len(token) >= 8 and token.isascii() and token.isprintable() and " " not in token):
+        raise BatwiseError(f"{path}: a token is one word of 8 or more ASCII characters")
+    return token
+
+
+def ask_server(url: str, question: Question, token_file: StrPath | None) -> dict[str, Any]:
+    headers = {"Authorization": f"Bearer {read_token(token_file)}"} if token_file else {}
+    address = (url if "://" in url else f"http://{url}").rstrip("/") + "/v1/wait"
+    fields = question.model_dump(exclude_defaults=True)
+    try:
+        # A login node's proxy is for the internet, and must not be sent the token.
+        response = httpx.get(address, params=fields, headers=headers, timeout=10, trust_env=False)
+        document = response.json()
+        if response.is_error:
+            raise BatwiseError(f"{url}: {document['error']!s:.300}")
+        return {key: document[key] for key in _KEYS}
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise BatwiseError(f"{url}: no answer ({error})") from None
+    except (ValueError, KeyError, TypeError):
+        raise BatwiseError(f"{url}: the answer is not that of a batwise server") from None

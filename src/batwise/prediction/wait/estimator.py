@@ -1,0 +1,79 @@
+"""The interface of a wait estimator, and the scale on which all of them work."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+
+from batwise.prediction.runtime.packing import pack, unpack
+from batwise.prediction.wait.features import NAMES
+
+_ALREADY_SMALL = np.array([name.endswith(("_wait", "hour", "weekday")) for name in NAMES])
+
+
+def to_log_minutes(seconds: Any) -> np.ndarray:
+    return np.log1p(np.asarray(seconds) / 60)
+
+
+def to_seconds(log_minutes: np.ndarray) -> np.ndarray:
+    return 60 * np.expm1(log_minutes)
+
+
+class Estimator(ABC):
+    """Learns waits in log-minutes from feature matrices, whose columns are `features.NAMES`."""
+
+    @abstractmethod
+    def fit(self, rows: np.ndarray, waits: np.ndarray) -> None:
+        """The rows are in submit order."""
+
+    @abstractmethod
+    def predict(self, rows: np.ndarray) -> np.ndarray:
+        """The median wait of each row."""
+
+    def predict_with_spread(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Also each row's distances to a low and a high guess, which calibration then scales."""
+        return self.predict(rows), np.ones((2, len(rows)))
+
+    @abstractmethod
+    def state(self) -> dict[str, Any]:
+        """All that was learned, as JSON."""
+
+    @abstractmethod
+    def restore(self, state: dict[str, Any]) -> None:
+        """Raise KeyError, TypeError or ValueError if the state is damaged."""
+
+
+class Scaler:
+    """Standardised logarithms of a matrix's first columns, for estimators that need a scale."""
+
+    def __init__(self, mean: np.ndarray, deviation: np.ndarray) -> None:
+        self._mean, self._deviation = mean, deviation
+
+    @classmethod
+    def of(cls, rows: np.ndarray, columns: int) -> Self:
+        logs = _logarithms(rows, columns)
+        return cls(logs.mean(axis=0), logs.std(axis=0) + 0.01)
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        # Clipped, so that a queue deeper than any in training is not extrapolated from.
+        return ((_logarithms(rows, len(self._mean)) - self._mean) / self._deviation).clip(-4, 4)
+
+    def state(self) -> dict[str, Any]:
+        return pack(np.stack([self._mean, self._deviation]))
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], columns: int) -> Self:
+        mean, deviation = unpack(state, np.float32).reshape(2, columns)
+        if (deviation <= 0).any():
+            raise ValueError("a feature has no scale")
+        return cls(mean, deviation)
+
+
+def _logarithms(rows: np.ndarray, columns: int) -> np.ndarray:
+    rows = rows[:, :columns]
+    return np.where(_ALREADY_SMALL[:columns], rows, np.sign(rows) * np.log1p(np.abs(rows)))
+
+
+def thinned(count: int, most: int) -> np.ndarray:
+    """Up to `most` positions, evenly spread."""
+    return np.linspace(0, count - 1, min(count, most), dtype=int)

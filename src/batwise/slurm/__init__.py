@@ -1,0 +1,1 @@
+"""Answer for a Slurm cluster, and act on it."""

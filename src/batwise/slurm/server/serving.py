@@ -1,0 +1,91 @@
+"""Put the service together and run it."""
+
+import ipaddress
+import logging
+import socket
+from pathlib import Path
+
+import platformdirs
+import uvicorn
+from threadpoolctl import threadpool_limits
+
+from batwise.errors import BatwiseError, warn
+from batwise.files.outputs import StrPath
+from batwise.prediction.wait import slurm
+from batwise.prediction.wait.client import read_token
+from batwise.prediction.wait.cluster import Cluster
+from batwise.prediction.wait.model import Recipe, WaitModel, load_if_file
+from batwise.prediction.wait.timeline import Timeline
+from batwise.slurm.server.routes import make_app
+from batwise.slurm.server.service import LiveService, Service, Settings
+from batwise.workloads.read import Log, read_log
+
+
+def serve_waits(
+    log: Log | None = None,
+    *,
+    model: StrPath = "lookahead",
+    queue: str | None = None,
+    host: str = "127.0.0.1",
+    port: int = 8642,
+    token_file: StrPath | None = None,
+    state: StrPath | None = None,
+    days: float = 90,
+    poll: float = 30,
+    retrain: float = 6 * 3600,
+) -> None:
+    """Answer until interrupted, about this host's Slurm or about the last moment of a log."""
+    if not (0 < days <= 3650 and poll > 0 and retrain > 0):
+        raise BatwiseError("--days (at most 3650), --poll and --retrain must be above 0")
+    token = read_token(token_file) if token_file else None
+    trained, recipe = load_if_file(model), Recipe(str(model))
+    if trained is None:
+        recipe.estimator()
+    elif queue not in (None, trained.trained_on["queue"]):
+        raise BatwiseError(f"{model}: not trained on queue {queue} alone")
+    else:
+        queue = trained.trained_on["queue"]
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("batwise").setLevel(logging.INFO)
+    with _listener(host, port) as listener:
+        if log is None:
+            slurm.check_installed()
+            folder = Path(state or platformdirs.user_state_path("batwise") / "wait")
+            service: Service = LiveService(
+                Settings(folder, recipe, queue, days, poll, retrain), trained
+            )
+        else:
+            workload = read_log(log)
+            timeline = Timeline.of_workload(workload).of_queue(queue)
+            cluster = Cluster.of_log(timeline, workload.procs)
+            service = Service(cluster, trained or WaitModel.train(recipe, timeline))
+        address, port = listener.getsockname()[:2]
+        if token is None and not ipaddress.ip_address(address).is_loopback:
+            warn(f"anyone who can reach {address} may ask; --token-file requires a token")
+        listener.listen()
+        shown = f"[{address}]" if ":" in address else address
+        logging.getLogger("batwise").info("listening on http://%s:%d", shown, port)
+        # No access log: a query names a user and what they mean to run.
+        config = uvicorn.Config(
+            make_app(service, token),
+            log_level="warning",
+            access_log=False,
+            server_header=False,
+            timeout_graceful_shutdown=3,
+        )
+        with threadpool_limits(1):
+            uvicorn.Server(config).run([listener])
+
+
+def _listener(host: str, port: int) -> socket.socket:
+    """Bound before the slow work, to find a busy port early. Callers are refused until `listen`."""
+    try:
+        family, kind, protocol, _, address = socket.getaddrinfo(
+            host, port, type=socket.SOCK_STREAM
+        )[0]
+        listener = socket.socket(family, kind, protocol)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+    except OSError as error:
+        raise BatwiseError(f"cannot listen on {host}:{port}: {error.strerror}") from None
+    return listener

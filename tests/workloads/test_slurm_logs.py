@@ -39,11 +39,16 @@ def test_sacct(read):
         "submit": [0.0, 30.0, 120.0],
         "runtime": [100.0, 20.0, 60.0],
         "walltime": [300.0, 129600.0, 129600.0],
-        "procs": [2, 4, 2],
+        "procs": [16, 4, 2],
         "user": ["ann", "bob", "ann"],
         "wait": [10.0, 5.0, 0.0],
         "application": ["a", "b", "a"],
         "memory": [2097152.0, 512000.0, 2097152.0],
+        "state": ["REQUEUED", "CANCELLED", "COMPLETED"],
+        "submitted": [0.0, 0.0, 110.0],
+        "requested_procs": [2.0, 4.0, 2.0],
+        "requested_memory": [4194304.0, 2048000.0, 4194304.0],
+        "exclusive": [True, False, False],
     }
     pd.testing.assert_frame_equal(workload.jobs, pd.DataFrame(expected))
     assert workload.dropped == {"not finished": 2, "never started": 1}
@@ -146,7 +151,7 @@ JOBCOMP = (
 def test_jobcomp(read):
     name = "x JobState=FAILED\ny SubmitTime"
     workload = read(JOBCOMP.format(name, 1) + JOBCOMP.format("queued", 0))
-    assert workload.jobs.to_numpy().tolist() == [
+    assert workload.jobs.loc[:, :"memory"].to_numpy().tolist() == [
         [5, 0, 50, 300, 4, "ann", 6, "chem", "big", name, "/my dir", 2**20]
     ]
     assert workload.dropped == {"never started": 1}
@@ -160,7 +165,7 @@ def test_sacct_json_of_old_and_new_releases(read, state, limit):
     time = {"submission": EPOCH, "eligible": 0, "start": EPOCH + 3, "end": EPOCH + 9}
     job = {"job_id": 4, "user": "ann", "state": {"current": state}, "required": {"CPUs": 2}}
     workload = read(json.dumps({"jobs": [{**job, "time": {**time, "limit": limit}}]}))
-    assert workload.jobs.to_numpy().tolist() == [[4, 0, 6, 300, 2, "ann", 3]]
+    assert workload.jobs.to_numpy().tolist() == [[4, 0, 6, 300, 2, "ann", 3, "COMPLETED"]]
 
 
 @pytest.mark.parametrize(
@@ -206,10 +211,10 @@ def test_slurms_spellings():
 
 
 def test_a_workloads_jobs_read_back_as_a_frame(read):
-    jobs = read(SACCT).jobs
+    jobs = read(SACCT).jobs.loc[:, :"memory"]
     jobs = jobs.assign(submit=jobs["submit"] + 0.1 + 0.2, runtime=jobs["runtime"] / 3)
     again = read_log(jobs.iloc[::-1], procs=8)
-    pd.testing.assert_frame_equal(again.jobs, jobs, check_exact=True)
+    pd.testing.assert_frame_equal(again.jobs[jobs.columns], jobs, check_exact=True)
     assert again.procs == 8
 
 

@@ -21,9 +21,16 @@ _HEADINGS = {
     "walltime": "timelimit timelimitraw walltime requestedtime limit",
     "procs": "reqcpus procs processors requestedprocessors cpus cores",
     "allocated": "alloccpus ncpus proccnt",
-    "nodes": "nnodes nodecnt allocnodes reqnodes",
+    "nodes": "nnodes nodecnt allocnodes nodes",
+    "requested_nodes": "reqnodes requestednodes",
+    "suspended": "suspended",
+    "qos": "qos",
+    "constraints": "constraints features",
+    "reservation": "reservation reservationname",
+    "submit_line": "submitline",
+    "held_tres": "alloctres tres",
     "memory": "reqmem memory",
-    "tres": "reqtres tres alloctres",
+    "tres": "reqtres",
     "user": "user username userid uid",
     "group": "account group groupid",
     "queue": "partition queue",
@@ -31,7 +38,7 @@ _HEADINGS = {
     "workdir": "workdir",
     "state": "state jobstate",
 }
-_FIELDS = [field for field in _HEADINGS if field not in ("step", "tres")]
+_FIELDS = [field for field in _HEADINGS if field not in ("step", "tres", "held_tres")]
 _UNITS = {"seconds": 1, "minutes": 60, "hours": 3600}
 _DURATIONS = ("wait", "runtime", "walltime")
 
@@ -96,7 +103,7 @@ class Layout:
                 return f"no column is called {heading!r}; there are {', '.join(headings):.300}"
         needs = {
             "Submit (submit)": bool(found & {"submit", "eligible"}),
-            "ReqCPUS (procs)": bool(found & {"procs", "allocated", "tres"}),
+            "ReqCPUS (procs)": bool(found & {"procs", "allocated", "tres", "held_tres"}),
             "Elapsed (runtime), or Start and End": not to_simulate
             or "runtime" in found
             or {"start", "end"} <= found,

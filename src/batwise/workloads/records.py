@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from batwise.errors import BatwiseError
-from batwise.workloads import spellings
+from batwise.workloads import resources, spellings
 from batwise.workloads.columns import Layout, heading_key
 from batwise.workloads.usable import LogError, map_distinct, usable_workload
 from batwise.workloads.workload import Workload
 
 _INSTANTS = ("submit", "eligible", "start", "end")
-_LABELS = ("user", "group", "queue", "application", "workdir")
+_LABELS = ("user", "group", "queue", "application", "workdir", "qos", "constraints", "reservation")
 _QUEUED = ("PENDING", "PD")
 _UNDER_WAY = ("RUNNING", "R", "SUSPENDED", "S", "CONFIGURING", "CF")
 _STEP = re.compile(r"\d[\w+]*\.\w+")
@@ -51,12 +51,51 @@ def parse_records(
     times["start"][queued | ((state == "CANCELLED") & (times["start"] == times["end"]))] = np.nan
     times["end"][unfinished] = np.nan
     ready = np.fmax(times["submit"], times["eligible"])
-    procs = _first_positive(
-        table.numbers("procs", spellings.count),
-        table.numbers("allocated", spellings.count),
-        table.numbers("tres", lambda text: spellings.count(_resource(text, "cpu"))),
+    requested = _first_positive(
+        table.numbers("procs", spellings.count), table.numbers("tres", resources.cpus)
     )
-    runtime = _first_positive(table.durations("runtime"), times["end"] - times["start"])
+    procs = _first_positive(
+        table.numbers("allocated", spellings.count),
+        table.numbers("held_tres", resources.cpus),
+        requested,
+    )
+    span, suspended = times["end"] - times["start"], table.durations("suspended")
+    runtime = _first_positive(table.durations("runtime"), span - np.nan_to_num(suspended))
+    steps = pd.Series(table.texts("step"), dtype=str)
+    array = steps.str.extract(r"^(\d+)_(\d*)(?:.*%(\d+))?").replace("", np.nan).astype(float)
+    lines = pd.Series(table.texts("submit_line"), dtype=str)
+    asked = _first_positive(requested, procs)
+    memory = _memory(table, asked)
+    requested_nodes = _first_positive(
+        table.numbers("requested_nodes", lambda text: spellings.count(text.partition("-")[0])),
+        table.numbers("tres", resources.nodes),
+    )
+    requested_gpus = table.numbers("tres", resources.gpus)
+    held_type, asked_type = (
+        table.texts(each, resources.gpu_type) for each in ("held_tres", "tres")
+    )
+    more = {
+        "suspended": suspended,
+        "requested_procs": requested,
+        "nodes": _first_positive(
+            table.numbers("nodes", lambda text: spellings.count(text.partition("-")[0])),
+            table.numbers("held_tres", resources.nodes),
+            requested_nodes,
+        ),
+        "requested_nodes": requested_nodes,
+        "requested_memory": memory * asked,
+        "held_memory": table.numbers("held_tres", resources.memory),
+        "gpus": np.fmax(table.numbers("held_tres", resources.gpus), requested_gpus),
+        "requested_gpus": requested_gpus,
+        "gpu_type": np.where(held_type == "", asked_type, held_type),
+        "requested_gpu_type": asked_type,
+        "licenses": table.texts("tres", resources.licenses),
+        "exclusive": lines.str.contains(r" --exclusive(?: |$)").to_numpy(bool)
+        | (procs > 2 * asked),
+        "array_id": array[0].to_numpy(),
+        "array_task": array[1].to_numpy(),
+        "array_throttle": array[2].groupby(array[0]).transform("max").to_numpy(),
+    }
     if "end" in table.found:
         unfinished |= np.isnan(times["end"]) & ~np.isnan(times["start"]) & (state == "")
     ids = table.texts("id", lambda text: text.removesuffix(".0"))
@@ -64,7 +103,7 @@ def parse_records(
     return pd.DataFrame(
         {
             "id": ids,
-            "tasks": map_distinct(table.texts("step"), _array_size, "int64"),
+            "tasks": map_distinct(table.texts("step"), resources.array_size, "int64"),
             "repeated": table.repeats(),
             "state": np.where(unfinished & (state == ""), "RUNNING", state),
             **times,
@@ -72,7 +111,8 @@ def parse_records(
             "walltime": table.durations("walltime"),
             "wait": table.durations("wait") if "wait" in table.found else times["start"] - ready,
             "procs": procs,
-            "memory": _memory(table, procs),
+            "memory": memory,
+            **more,
             **{field: table.texts(field, _label) for field in _LABELS},
         }
     ).astype(dict.fromkeys(("id", "state", *_LABELS), str))
@@ -91,7 +131,11 @@ def records_workload(records: pd.DataFrame, timezone: str | None) -> Workload:
         "listed twice": records["repeated"],
     }
     return usable_workload(
-        records.assign(submit=ready - (epoch or 0)),
+        records.assign(
+            submit=ready - (epoch or 0),
+            submitted=records["submit"] - (epoch or 0),
+            eligible=records["eligible"] - (epoch or 0),
+        ),
         unusable,
         epoch=epoch,
         utc_offset=offset.total_seconds() if offset and dated else 0.0,
@@ -179,11 +223,6 @@ def _first_positive(*choices: np.ndarray) -> np.ndarray:
     return np.select([choice > 0 for choice in choices], choices, np.nan)
 
 
-def _resource(tres: str, name: str) -> str:
-    found = re.search(rf"(?:^|,){name}=([^,]*)", tres)
-    return found[1] if found else ""
-
-
 def _memory(table: _Table, procs: np.ndarray) -> np.ndarray:
     """Before 21.08, sacct marks a request as for each core or node; since, it gives the total."""
     if "memory" in table.found and heading_key(table.found["memory"].heading) == "memory":
@@ -197,12 +236,5 @@ def _memory(table: _Table, procs: np.ndarray) -> np.ndarray:
     requested = np.select(
         [scope == "c", scope == "n"], [size * procs, size * np.fmax(nodes, 1)], size
     )
-    total = table.numbers("tres", lambda text: spellings.kibibytes(_resource(text, "mem")))
-    return _first_positive(requested, total) / procs
-
-
-def _array_size(job_id: str) -> int:
-    if "[" not in job_id:
-        return 1
-    ranges = re.findall(r"(?<=[\[,])(\d{1,9})(?:-(\d{1,9})(?::([1-9]\d{0,8}))?)?", job_id)
-    return sum(len(range(int(a), int(b or a) + 1, int(step or 1))) for a, b, step in ranges) or 1
+    totals = (table.numbers(field, resources.memory) for field in ("tres", "held_tres"))
+    return _first_positive(requested, *totals) / procs

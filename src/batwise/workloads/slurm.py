@@ -99,6 +99,7 @@ def _jobcomp_cells(text: str) -> pd.DataFrame:
             "Account": more.get("Account", ""),
             "Submit": more["SubmitTime"],
             "Eligible": more.get("EligibleTime", ""),
+            "QOS": more.get("QOS", ""),
             "Tres": more.get("Tres", ""),
         }
         number += entry.count("\n")
@@ -121,7 +122,8 @@ _JSON_PATHS = {
     "ElapsedRaw": ("time.elapsed",),
     "TimelimitRaw": ("time.limit", "time_limit"),
     "ReqCPUS": ("required.CPUs", "cpus"),
-    "Tres": ("tres.requested", "tres.allocated", "tres_req_str"),
+    "ReqTRES": ("tres.requested", "tres_req_str"),
+    "AllocTRES": ("tres.allocated", "tres_alloc_str"),
 }
 _UNSET: tuple[object, ...] = (None, "", 0, [], 2**32 - 2, 2**32 - 1)
 

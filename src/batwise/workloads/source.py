@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from xopen import xopen
@@ -43,6 +43,8 @@ class Source:
 
 def read_source(path: StrPath) -> Source:
     path = os.fspath(path)
+    if Path(path, "sacct.txt").is_file():
+        return replace(read_source(Path(path, "sacct.txt")), name=Path(path).resolve().name)
     piped = path == "-"
     where = "standard input" if piped else path
     if piped and sys.stdin.isatty():

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from batwise.workloads import schema
 from batwise.workloads.workload import Workload
 
 MAX_SECONDS = 1e11
@@ -70,12 +71,23 @@ def usable_workload(
         jobs["submit"] -= first
         if details.get("epoch") is not None:
             details["epoch"] += float(first)
-    columns = ["id", "submit", "runtime", "walltime", "procs", "user", "wait"]
-    columns += [name for name in TEXT_COLUMNS if name in jobs and jobs[name].to_numpy().any()]
-    if "memory" in jobs and (jobs["memory"] > 0).any():
+    if "memory" in jobs:
         jobs["memory"] = jobs["memory"].where(jobs["memory"] > 0)
-        columns.append("memory")
+    columns = [
+        field.name
+        for field in schema.FIELDS
+        if field.name in schema.REQUIRED or (field.name in jobs and _says_something(jobs, field))
+    ]
     return Workload("", _in_submit_order(jobs[columns]), dropped=dropped, **details)
+
+
+def _says_something(jobs: pd.DataFrame, field: schema.Field) -> bool:
+    values = jobs[field.name]
+    if field.name in schema.REFINES:
+        return bool((values.notna() & (values != jobs[schema.REFINES[field.name]])).any())
+    if field.name == "array_task":
+        return bool(values.notna().any())
+    return bool((values != "").any() if field.type is str else (values > 0).any())
 
 
 def _walltimes(jobs: pd.DataFrame) -> pd.Series:

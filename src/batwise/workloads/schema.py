@@ -1,0 +1,77 @@
+"""The columns of a job: the one list that readers, writers, predictors and drivers follow."""
+
+import math
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Field(NamedTuple):
+    name: str
+    type: type
+    meaning: str
+
+    @property
+    def unknown(self) -> str | float | bool:
+        return math.nan if self.type is float else self.type()
+
+
+FIELDS = (
+    Field("id", str, "Unique. Integers if every id is one, else text"),
+    Field("submit", float, "When the job began to wait for resources, in seconds from `epoch`"),
+    Field("runtime", float, "Seconds run, without suspensions. It may exceed the walltime"),
+    Field("walltime", float, "Seconds requested"),
+    Field("procs", int, "Processors held, else requested. In SWF, requested, else held"),
+    Field("user", str, "The owner"),
+    Field("wait", float, "Logged seconds from `submit` to the start"),
+    Field("group", str, "The account, else the group"),
+    Field("queue", str, "The partition or queue"),
+    Field("application", str, "The job's name"),
+    Field("workdir", str, "The working directory"),
+    Field("profile", str, "Batsim's profile"),
+    Field("memory", float, "KiB requested for each requested processor"),
+    Field("qos", str, "The quality of service"),
+    Field("constraints", str, "The node features requested, such as `intel|amd`"),
+    Field("reservation", str, "The reservation that the job ran in"),
+    Field("licenses", str, "Licences, such as `ansys:2,matlab:1`"),
+    Field("state", str, "How the job ended, in Slurm's words, such as `TIMEOUT`"),
+    Field("submitted", float, "The logged submit time, before any hold or dependency"),
+    Field("eligible", float, "The logged eligible time. A throttled task's is after `submit`"),
+    Field("suspended", float, "Seconds between start and end in which the job held no processors"),
+    Field("requested_procs", float, "Processors requested"),
+    Field("nodes", float, "Nodes held, else requested"),
+    Field("requested_nodes", float, "The fewest nodes requested"),
+    Field("requested_memory", float, "KiB requested for the whole job"),
+    Field("held_memory", float, "KiB held by the whole job"),
+    Field("gpus", float, "GPUs held by the whole job, else requested"),
+    Field("requested_gpus", float, "GPUs requested for the whole job"),
+    Field("gpu_type", str, "The type of GPU held, else requested, such as `a100`"),
+    Field("requested_gpu_type", str, "The type of GPU requested; empty if any would do"),
+    Field("exclusive", bool, "Whether the job had its nodes to itself"),
+    Field("array_id", float, "The id that the tasks of a job array share"),
+    Field("array_task", float, "The task's index in its array"),
+    Field("array_throttle", float, "How many of the array's tasks may run at once"),
+)
+BY_NAME = {field.name: field for field in FIELDS}
+
+REQUIRED = ("id", "submit", "runtime", "walltime", "procs", "user", "wait")
+"""Every workload has these columns. It has each other one only if some job has a value there."""
+
+LABELS = ("user", "group", "queue", "application", "workdir")
+"""The texts that say whose job it is and what it runs. All are known at submission."""
+
+TIMES = ("submit", "submitted", "eligible")
+"""Instants on the log's clock. Whatever moves one must move them all."""
+
+REFINES = {"submitted": "submit", "eligible": "submit", "requested_procs": "procs"}
+"""A workload has such a column only if it differs, for some job, from the one that it refines."""
+
+
+def column(jobs: "pd.DataFrame", name: str) -> "pd.Series":
+    """A column of the schema, whether or not `jobs` has it. Unknown is NaN, "" or False."""
+    if name in REFINES:
+        return jobs.get(name, jobs[REFINES[name]]).fillna(jobs[REFINES[name]]).rename(name)
+    if name in jobs:
+        return jobs[name]
+    return jobs[[]].assign(**{name: BY_NAME[name].unknown})[name]

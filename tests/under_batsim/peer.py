@@ -146,8 +146,9 @@ def main():
         if message["now"] > 0 and fault == "dies":
             os.kill(os.getpid(), signal.SIGKILL)
         if message["now"] > 0 and fault == "stalls":
-            Path("pid").write_text(str(os.getpid()))
-            Path("pid").rename("stalled")
+            pid = Path(arguments.w).with_name("pid")
+            pid.write_text(str(os.getpid()))
+            pid.rename(pid.with_name("stalled"))
             time.sleep(200)
 
     workload = json.loads(Path(arguments.w).read_text())

@@ -49,6 +49,9 @@ def platform(
     ] = None,
     idle_watts: Annotated[float | None, typer.Option(help="Power of an idle host.")] = None,
     busy_watts: Annotated[float | None, typer.Option(help="Power of a busy host.")] = None,
+    off_watts: Annotated[float | None, typer.Option(help="Power of a host that is off.")] = None,
+    off_seconds: Annotated[float | None, typer.Option(help="Time to switch a host off.")] = None,
+    on_seconds: Annotated[float | None, typer.Option(help="Time to switch a host on.")] = None,
     json: Json = False,
 ) -> None:
     """Write a SimGrid platform: flat, in cabinets, or the Graphene cluster."""
@@ -65,6 +68,9 @@ def platform(
         latency=latency,
         idle_watts=idle_watts,
         busy_watts=busy_watts,
+        off_watts=off_watts,
+        off_seconds=off_seconds,
+        on_seconds=on_seconds,
     )
     count = len(set(machine.cabinets or (0,)))
     if json:

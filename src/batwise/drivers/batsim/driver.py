@@ -12,8 +12,9 @@ from zmq.utils.monitor import recv_monitor_message
 
 from batwise.drivers.handler import Scheduler
 from batwise.errors import BatwiseError, warn
+from batwise.platforms.hosts import Host
 from batwise.platforms.machine import Machine
-from batwise.platforms.simgrid import Host, machine_of
+from batwise.platforms.simgrid import machine_of
 from batwise.policies.policy import ORACLE, Policy
 from batwise.prediction.runtime.predictor import Job
 from batwise.prediction.runtime.scripts import blaming
@@ -112,7 +113,8 @@ class Driver(BatsimScheduler):
 
     def _checked_machine(self) -> Machine:
         resources = sorted(self.bs.machines["compute"], key=lambda resource: resource["id"])
-        told = machine_of([Host(each["name"], _properties(each)) for each in resources])
+        hosts = [Host(each["name"], _properties(each)) for each in resources]
+        told = machine_of(hosts, with_power=False)
         if self._machine and self._machine.procs != told.procs:
             raise BatwiseError(
                 f"Batsim has {told.procs:,} compute hosts, but the scheduler was told of "

@@ -10,12 +10,13 @@ import numpy as np
 import zmq
 
 from batwise import progress
+from batwise.drivers.batsim.arguments import BatsimArguments
 from batwise.drivers.batsim.driver import BatsimLost, Driver
 from batwise.drivers.batsim.process import BatsimProcess, find_batsim
 from batwise.drivers.batsim.session import POLL_MILLISECONDS, converse
 from batwise.errors import BatwiseError, warn
 from batwise.platforms.machine import Machine
-from batwise.platforms.simgrid import check_master, write_platform
+from batwise.platforms.simgrid import write_platform
 from batwise.policies.policy import ORACLE, Policy
 from batwise.schedules.out_jobs import read_out_jobs
 from batwise.schedules.schedule import Schedule
@@ -24,7 +25,6 @@ from batwise.workloads.mpi_traces import check_profiles
 from batwise.workloads.workload import Workload
 
 _LONGEST_SOCKET_PATH = 100
-_QUIET = ("--quiet", "--disable-schedule-tracing", "--disable-machine-state-tracing")
 
 
 def run_batsim(
@@ -33,11 +33,13 @@ def run_batsim(
     machine: Machine,
     *,
     platform: Path | None = None,
-    energy: bool = False,
+    arguments: BatsimArguments | None = None,
+    energy: bool | None = None,
 ) -> Schedule:
-    """`machine` is what `platform` holds, if there is one. `energy` needs its power figures."""
-    if platform is not None:
-        check_master(platform)
+    """`machine` is what `platform` holds, if there is one."""
+    arguments = arguments or BatsimArguments()
+    energy = machine.idle_watts is not None
+    on_platform = arguments.for_platform(platform, machine) if platform else []
     check_profiles(workload)
     oracle = _true_runtimes(workload) if policy.estimate == ORACLE else None
     driver = Driver(policy, machine, oracle)
@@ -55,12 +57,14 @@ def run_batsim(
         if platform is None or delays.all():
             platform = folder / "platform.xml"
             write_platform(platform, machine)
+            on_platform = []
         write_batsim_json(_numbered(workload, machine), folder / "workload.json")
         command = [program, "-p", str(Path(platform).absolute()), "-w", f"{folder}/workload.json"]
-        command += ["-e", f"{folder}/out", *_QUIET, *["--energy"] * energy]
+        prefix = arguments.export or f"{folder}/out"
+        command += ["-e", prefix, *on_platform, *arguments.with_flags(*["--energy"] * energy)]
         with progress.bar(f"Batsim: {policy.name}", len(workload.jobs)) as advance:
             seconds = _run(command, driver, folder, advance)
-        result = _result(folder / "out_jobs.csv", workload, machine)
+        result = _result(Path(f"{prefix}_jobs.csv"), workload, machine)
     return replace(result, policy=policy.name, engine_seconds=seconds)
 
 

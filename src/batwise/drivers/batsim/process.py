@@ -40,7 +40,6 @@ class BatsimProcess:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                cwd=self._log.parent,
                 start_new_session=True,
                 preexec_fn=_die_with_parent(),
             )

@@ -7,6 +7,18 @@ class BatwiseError(Exception):
     """Bad input or a failed run. The message is short and names the cause."""
 
 
+class WriteError(BatwiseError, OSError):
+    """An output could not be written. `errno` and `filename` say why and which."""
+
+    def __str__(self) -> str:
+        return f"{self.filename}: cannot be written: {self.strerror}"
+
+
+class OutOfMemoryError(BatwiseError, MemoryError):
+    def __str__(self) -> str:
+        return "out of memory; use a shorter log, fewer --cores or a machine with more memory"
+
+
 class BatwiseWarning(UserWarning):
     """The result stands, but the user should know something about it."""
 

@@ -44,5 +44,5 @@ def test_the_help_lists_the_catalog():
 
 
 def test_the_catalog_imports_neither_scikit_learn_nor_numba():
-    code = "import sys, batwise.runtime.catalog; print({'sklearn', 'numba'} & set(sys.modules))"
+    code = "import sys, batwise.prediction.runtime.catalog; print({'sklearn', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -1,15 +1,20 @@
 """Run a command, and turn what goes wrong into a short message."""
 
+import functools
 import importlib
 import pkgutil
 import signal
 import sys
 import warnings
+from collections.abc import Callable, Iterator
 from typing import Any
+
+import typer
 
 from batwise import cli, progress
 from batwise.cli.app import app
-from batwise.errors import BatwiseError
+from batwise.errors import BatwiseError, OutOfMemoryError
+from batwise.files.inputs import guarding
 
 # Each module adds its commands as it is imported, so this is their order in --help.
 for _module in (
@@ -18,6 +23,33 @@ for _module in (
     *(module.name for module in pkgutil.iter_modules(cli.__path__) if module.name != "main"),
 ):
     importlib.import_module(f"batwise.cli.{_module}")
+
+
+def commands(group: Any, words: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Each command under a group, with the words that call it."""
+    for word, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, (*words, word))
+        else:
+            yield (*words, word), command
+
+
+def program() -> Any:
+    """The command line, with the inputs of every command guarded."""
+    root = typer.main.get_command(app)
+    for _, command in commands(root):
+        names = {option.name for option in command.params if option.metavar == "NAME"}
+        command.callback = _guarded(command.callback, names)
+    return root
+
+
+def _guarded(run: Callable[..., Any], not_files: set[str]) -> Callable[..., Any]:
+    @functools.wraps(run)
+    def guarded(**given: Any) -> Any:
+        with guarding({name: value for name, value in given.items() if name not in not_files}):
+            return run(**given)
+
+    return guarded
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
@@ -30,9 +62,11 @@ def main() -> None:
     # Unwind on SIGTERM as on Ctrl-C, so that child processes and scratch files are cleaned up.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        app(prog_name="batwise")
+        program()(prog_name="batwise")
     except BatwiseError as error:
         sys.exit(f"error: {error}")
+    except MemoryError:
+        sys.exit(f"error: {OutOfMemoryError()}")
     except OSError as error:
         path = error.filename2 or error.filename
         sys.exit(f"error: {path}: {error.strerror}" if path else f"error: {error}")

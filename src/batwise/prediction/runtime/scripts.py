@@ -16,7 +16,7 @@ def blaming(spec: Any) -> Iterator[None]:
     """Turn an exception that came through the .py file `spec` into its line and cause."""
     try:
         yield
-    except BatwiseError:
+    except (BatwiseError, MemoryError):
         raise
     except Exception as error:
         file = str(Path(spec)) if isinstance(spec, str | Path) else None

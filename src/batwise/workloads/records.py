@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from batwise.errors import BatwiseError
-from batwise.workloads import resources, spellings
+from batwise.workloads import resources, schema, spellings
 from batwise.workloads.columns import Layout, heading_key
 from batwise.workloads.usable import LogError, map_distinct, usable_workload
 from batwise.workloads.workload import Workload
 
 _INSTANTS = ("submit", "eligible", "start", "end")
-_LABELS = ("user", "group", "queue", "application", "workdir", "qos", "constraints", "reservation")
+_LABELS = (*schema.LABELS, "qos", "constraints", "reservation", "submit_line")
 _QUEUED = ("PENDING", "PD")
 _UNDER_WAY = ("RUNNING", "R", "SUSPENDED", "S", "CONFIGURING", "CF")
 _STEP = re.compile(r"\d[\w+]*\.\w+")

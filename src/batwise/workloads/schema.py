@@ -35,6 +35,7 @@ FIELDS = (
     Field("constraints", str, "The node features requested, such as `intel|amd`"),
     Field("reservation", str, "The reservation that the job ran in"),
     Field("licenses", str, "Licences, such as `ansys:2,matlab:1`"),
+    Field("submit_line", str, "The command that submitted the job"),
     Field("state", str, "How the job ended, in Slurm's words, such as `TIMEOUT`"),
     Field("submitted", float, "The logged submit time, before any hold or dependency"),
     Field("eligible", float, "The logged eligible time. A throttled task's is after `submit`"),

@@ -16,6 +16,7 @@ from batwise.errors import BatwiseError
 # Not any iterable: a frame and a fitted forest can both be iterated, and are each one thing.
 _SEVERAL = abc.Sequence, abc.Set, abc.ValuesView, abc.Iterator, np.ndarray, pd.Series, pd.Index
 _COLLECTIONS = abc.Sequence, abc.Iterable, abc.Collection, list
+_WIDER: dict[type, Any] = {int: Integral, float: Real, bool: (bool, np.bool_)}
 _WORDS = {
     int: "a whole number",
     float: "a number",
@@ -73,7 +74,7 @@ def _is_a(given: Any, kind: Any) -> bool:
         return True
     if kind is float and isinstance(given, int):
         float(given)  # overflows here, and not in the middle of the work
-    return isinstance(given, {int: Integral, float: Real, bool: (bool, np.bool_)}.get(kind, kind))
+    return isinstance(given, _WIDER.get(kind, kind))
 
 
 def _converted(given: Any, kinds: list[Any]) -> Any:

@@ -44,5 +44,6 @@ def test_the_help_lists_the_catalog():
 
 
 def test_the_catalog_imports_neither_scikit_learn_nor_numba():
-    code = "import sys, batwise.prediction.runtime.catalog; print({'sklearn', 'numba'} & set(sys.modules))"
+    code = "import sys, batwise.prediction.runtime.catalog\n"
+    code += "print({'sklearn', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -11,8 +11,8 @@ from batwise.drivers.simulation import simulate
 from batwise.errors import BatwiseError
 from batwise.prediction.runtime.catalog import NAMES
 from batwise.prediction.runtime.check import check_predictor, sees_the_future
+from batwise.prediction.runtime.logged_jobs import LoggedJobs
 from batwise.prediction.runtime.predictor import Forecast, Predictor
-from batwise.prediction.runtime.replay import Replay
 
 
 @pytest.mark.parametrize("spec", [*NAMES, KNeighborsRegressor()], ids=str)
@@ -26,8 +26,8 @@ def test_the_check_of_causality_fails_under_the_papers_protocol(name):
 
 
 def test_the_checker_would_catch_a_replay_that_leaks(monkeypatch):
-    honest = Replay.of
-    monkeypatch.setattr(Replay, "of", lambda log, leaks=False: honest(log, leaks=True))
+    honest = LoggedJobs.of
+    monkeypatch.setattr(LoggedJobs, "of", lambda log, leaks=False: honest(log, leaks=True))
     with pytest.raises(BatwiseError, match="changed when only later events did"):
         check_predictor("last2")
 

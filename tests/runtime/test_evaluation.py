@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from batwise.errors import BatwiseError, BatwiseWarning
+from batwise.prediction.events import ENDED, STARTED, SUBMITTED
 from batwise.prediction.runtime.evaluation import evaluate_runtimes
+from batwise.prediction.runtime.logged_jobs import LoggedJobs
 from batwise.prediction.runtime.models import predict_runtimes
 from batwise.prediction.runtime.predictor import Forecast, Predictor
 from batwise.prediction.runtime.protocols import Trial
-from batwise.prediction.runtime.replay import FINISH, START, SUBMIT, Replay
 from batwise.prediction.runtime.scores import score
 
 
@@ -28,20 +29,20 @@ def test_scores_by_hand():
 
 
 def test_at_one_instant_ends_come_before_submissions_and_starts_after(log_of):
-    events = Replay.of(log_of([0, 10], [7, 5], wait=[3.0, 0.0])).events()
+    events = LoggedJobs.of(log_of([0, 10], [7, 5], wait=[3.0, 0.0])).events()
     assert list(events) == [
-        (SUBMIT, 0, 0),
-        (START, 0, 3),
-        (FINISH, 0, 10),
-        (SUBMIT, 1, 10),
-        (START, 1, 10),
-        (FINISH, 1, 15),
+        (SUBMITTED, 0, 0),
+        (STARTED, 0, 3),
+        (ENDED, 0, 10),
+        (SUBMITTED, 1, 10),
+        (STARTED, 1, 10),
+        (ENDED, 1, 15),
     ]
 
 
 def test_a_job_that_overran_is_clipped_but_known_only_at_its_real_end(log_of):
-    replay = Replay.of(log_of([0], [500], walltime=100.0))
-    assert (replay.runtimes[0], replay.ends[0]) == (100, 500)
+    logged = LoggedJobs.of(log_of([0], [500], walltime=100.0))
+    assert (logged.runtimes[0], logged.ends[0]) == (100, 500)
 
 
 def test_last2_takes_the_last_two_to_finish_and_is_capped(log_of):
@@ -61,7 +62,7 @@ def test_causal_training_leaves_out_jobs_still_running_at_the_split(log_of):
 
 def test_the_papers_protocol_drops_the_shortest_and_the_top_two_percent(log_of):
     trial = Trial.of(log_of(range(202), [179, 5, *range(180, 380)]), "paper")
-    assert trial.replay.runtimes.tolist() == list(range(180, 376))
+    assert trial.logged.runtimes.tolist() == list(range(180, 376))
     assert [len(rows) for rows in trial.folds[0]] == [117, 79]
 
 

@@ -5,8 +5,8 @@ import pytest
 from batwise.errors import BatwiseError
 from batwise.prediction.runtime.catalog import make_predictor
 from batwise.prediction.runtime.jrpl import Jrpl
+from batwise.prediction.runtime.logged_jobs import LoggedJobs
 from batwise.prediction.runtime.predictor import Predictor
-from batwise.prediction.runtime.replay import Replay
 
 
 class Always1000(Predictor):
@@ -16,7 +16,7 @@ class Always1000(Predictor):
 
 def predictions(log, leaks=True, by="user"):
     jrpl = Jrpl(Always1000(), by)
-    return [jrpl.submitted(job) for _, job in Replay.of(log, leaks=leaks).submissions(jrpl)]
+    return [jrpl.submitted(job) for _, job in LoggedJobs.of(log, leaks=leaks).submissions(jrpl)]
 
 
 def test_worked_example_with_both_resets(log_of):
@@ -76,8 +76,8 @@ def test_each_group_has_its_own_window(log_of):
 
 def test_a_tree_gets_no_credit_for_jobs_that_it_has_memorised(log_of):
     # Runtimes climb, so a tree of earlier jobs falls behind and the window keeps up.
-    replay = Replay.of(log_of(range(41), range(100, 4200, 100)), leaks=True)
+    logged = LoggedJobs.of(log_of(range(41), range(100, 4200, 100)), leaks=True)
     jrpl = make_predictor("jrpl-tree")
-    jrpl.fit(replay.jobs[:40], replay.runtimes[:40])
-    said = [jrpl.submitted(job) for _, job in replay.submissions(jrpl)]
+    jrpl.fit(logged.jobs[:40], logged.runtimes[:40])
+    said = [jrpl.submitted(job) for _, job in logged.submissions(jrpl)]
     assert said[-1] == pytest.approx(3900, abs=1)  # the tree alone says 4000

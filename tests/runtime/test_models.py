@@ -8,18 +8,17 @@ import pytest
 from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from sklearn.linear_model import Ridge
-from sklearn.svm import SVR
 
 from batwise.drivers.simulation import simulate
 from batwise.errors import BatwiseError, BatwiseWarning
-from batwise.prediction.runtime import regression, svr
+from batwise.prediction.fitted.arrays import pack, unpack
+from batwise.prediction.runtime import regression
 from batwise.prediction.runtime.catalog import NAMES, make_predictor
 from batwise.prediction.runtime.evaluation import evaluate_runtimes
 from batwise.prediction.runtime.features import ALL_COLUMNS, SJF_COLUMNS, Features
+from batwise.prediction.runtime.logged_jobs import LoggedJobs, jobs_of
 from batwise.prediction.runtime.models import predict_runtime, predict_runtimes, train_predictor
-from batwise.prediction.runtime.packing import pack, unpack
 from batwise.prediction.runtime.predictor import Job
-from batwise.prediction.runtime.replay import Replay, jobs_of
 from batwise.prediction.runtime.trees import CLASS_FLOORS
 
 
@@ -29,18 +28,12 @@ def part(log, start, stop):
 
 @pytest.mark.parametrize("kind", [RandomForestRegressor, ExtraTreesRegressor])
 def test_walked_arrays_predict_as_scikit_learn_does(kind, small_log):
-    replay, forest = Replay.of(small_log), kind(n_estimators=5, random_state=0)
-    jobs, runtimes = replay.jobs, replay.runtimes[:300]
+    logged, forest = LoggedJobs.of(small_log), kind(n_estimators=5, random_state=0)
+    jobs, runtimes = logged.jobs, logged.runtimes[:300]
     features, ours = Features.of(ALL_COLUMNS, jobs[:300]), make_predictor(forest)
     ours.fit(jobs[:300], runtimes)
     theirs = clone(forest).fit(features.rows(jobs[:300]), runtimes).predict(features.rows(jobs))
     assert [ours.submitted(job) for job in jobs] == pytest.approx(theirs, rel=1e-12)
-
-
-def test_svr_arrays_predict_as_scikit_learn_does():
-    points = np.random.default_rng(0).normal(size=(80, 4))
-    theirs = SVR(**svr._SETTINGS).fit(points[:60], points[:60, 0]).predict(points)
-    assert svr._fit_kernel(points[:60], points[:60, 0]).predict(points) == pytest.approx(theirs)
 
 
 def test_svr_has_a_model_for_each_user_and_one_for_newcomers(log_of):

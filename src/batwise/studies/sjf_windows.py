@@ -110,8 +110,8 @@ def run_sjf_windows(
             advance(1)
     backfilling += _backfilled(trial, ORACLE, ORACLE)
     scored = trial.folds[0].scored
-    clocks = np.array([trial.replay.jobs[row].clock for row in scored])
-    runtimes = trial.replay.runtimes[scored]
+    clocks = np.array([trial.logged.jobs[row].clock for row in scored])
+    runtimes = trial.logged.runtimes[scored]
     orders = {FCFS: None} | {name: predictions[name]["predicted"].to_numpy() for name in chosen}
     runs = [
         {"nodes": count, "window": window, "order": name}

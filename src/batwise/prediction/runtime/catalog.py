@@ -15,8 +15,8 @@ from batwise.files.outputs import StrPath
 from batwise.prediction.runtime.baselines import LastTwo, Request
 from batwise.prediction.runtime.jrpl import Jrpl
 from batwise.prediction.runtime.predictor import Predictor
-from batwise.prediction.runtime.provenance import TrainingLog
 from batwise.prediction.runtime.scripts import predictor_in
+from batwise.prediction.runtime.training_log import TrainingLog
 from batwise.workloads.workload import Workload
 
 PredictorSpec = Any

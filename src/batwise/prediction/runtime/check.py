@@ -10,9 +10,9 @@ import pandas as pd
 
 from batwise.errors import BatwiseError
 from batwise.prediction.runtime.catalog import PredictorSpec, make_predictor, predictor_name
+from batwise.prediction.runtime.logged_jobs import LoggedJobs
 from batwise.prediction.runtime.predictor import Job
 from batwise.prediction.runtime.protocols import Trial, ask
-from batwise.prediction.runtime.replay import Replay
 from batwise.prediction.runtime.scripts import blaming
 from batwise.workloads.workload import Workload
 
@@ -69,10 +69,10 @@ def _repeats(spec: PredictorSpec) -> bool:
 
 
 def _takes_odd_jobs(spec: PredictorSpec) -> bool:
-    predictor, replay = make_predictor(spec), Replay.of(_busy_log())
-    for _, job in replay.submissions(predictor):
+    predictor, logged = make_predictor(spec), LoggedJobs.of(_busy_log())
+    for _, job in logged.submissions(predictor):
         predictor.submitted(job)
-    now = float(replay.ends.max())
+    now = float(logged.ends.max())
     odd = [
         Job(_JOBS, now, 1, 0.5, clock=now),
         Job(_JOBS + 1, now, 10**6, 1e9, "é", "new", "new", "new", "/new/dir", 1e12, now),
@@ -83,9 +83,9 @@ def _takes_odd_jobs(spec: PredictorSpec) -> bool:
 
 
 def _forecasts_agree(spec: PredictorSpec) -> bool:
-    asked, spared, replay = make_predictor(spec), make_predictor(spec), Replay.of(_busy_log())
-    twins = zip(replay.submissions(asked), replay.submissions(spared), strict=True)
-    for (_, job), _ in twins:
+    asked, spared, logged = make_predictor(spec), make_predictor(spec), LoggedJobs.of(_busy_log())
+    pairs = zip(logged.submissions(asked), logged.submissions(spared), strict=True)
+    for (_, job), _ in pairs:
         forecast = asked.forecast(job)
         if forecast is None:
             return True

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.linear_model import Ridge
 
+from batwise.prediction.fitted.weighted_sum import WeightedSum
 from batwise.prediction.runtime.features import Features
-from batwise.prediction.runtime.packing import pack, unpack
 
 # Users and their groups are collinear; a light penalty makes the solution unique.
 _RIDGE = 1e-3
@@ -36,16 +36,14 @@ class Linear:
         cells = (factors / scales[places]).ravel()
         design = sparse.csr_matrix((cells, places.ravel(), starts), (len(rows), width))
         ridge = Ridge(alpha=_RIDGE, solver="lsqr", tol=1e-7).fit(design, runtimes)
-        self._weights, self._intercept = ridge.coef_ / scales, float(ridge.intercept_)
+        self._sum = WeightedSum.of(ridge)._replace(weights=ridge.coef_ / scales)
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         places, factors = self._terms(rows)
-        return (self._weights[places] * factors).sum(axis=1) + self._intercept
+        return self._sum(factors, places)
 
     def state(self) -> dict[str, Any]:
-        weights = pack(self._weights)
-        return {"settings": {"alpha": _RIDGE}, "weights": weights, "intercept": self._intercept}
+        return {"settings": {"alpha": _RIDGE}, **self._sum.state()}
 
     def restore(self, features: Features, state: dict[str, Any]) -> None:
-        self._weights = unpack(state["weights"], np.float64).reshape(self._lay_out(features))
-        self._intercept = float(state["intercept"])
+        self._sum = WeightedSum.from_state(state, self._lay_out(features))

@@ -9,13 +9,13 @@ from batwise.errors import BatwiseError, warn
 from batwise.files.outputs import StrPath
 from batwise.prediction.runtime import catalog
 from batwise.prediction.runtime.catalog import PredictorSpec
+from batwise.prediction.runtime.logged_jobs import LoggedJobs
 from batwise.prediction.runtime.predictor import Job, Predictor
 from batwise.prediction.runtime.protocols import Trial, ask
-from batwise.prediction.runtime.provenance import TrainingLog
 from batwise.prediction.runtime.regression import Regression
-from batwise.prediction.runtime.replay import Replay
 from batwise.prediction.runtime.scores import clipped
 from batwise.prediction.runtime.scripts import blaming
+from batwise.prediction.runtime.training_log import TrainingLog
 from batwise.workloads.read import Log, read_log
 
 
@@ -29,13 +29,13 @@ def train_predictor(
     if output is not None:
         catalog.check_storable(predictor)
     workload = read_log(log)
-    replay = Replay.of(workload)
+    logged = LoggedJobs.of(workload)
     with blaming(predictor):
-        trained.fit(replay.jobs, replay.runtimes.tolist())
+        trained.fit(logged.jobs, logged.runtimes.tolist())
         if not isinstance(trained, Regression):
-            for _, job in replay.submissions(trained):
+            for _, job in logged.submissions(trained):
                 trained.submitted(job)
-    trained.fitted_on = TrainingLog.of(workload, float(replay.ends.max()))
+    trained.fitted_on = TrainingLog.of(workload, float(logged.ends.max()))
     if output is not None:
         catalog.save_model(output, predictor, trained)
     return trained

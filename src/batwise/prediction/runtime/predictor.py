@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from batwise.prediction.runtime.provenance import TrainingLog
+    from batwise.prediction.runtime.training_log import TrainingLog
 
 
 class Job(NamedTuple):

@@ -16,9 +16,9 @@ from batwise.prediction.runtime.catalog import (
     predictor_name,
     warn_if_fitted_on,
 )
+from batwise.prediction.runtime.logged_jobs import LoggedJobs
 from batwise.prediction.runtime.predictor import Job, Predictor
 from batwise.prediction.runtime.regression import Regression
-from batwise.prediction.runtime.replay import Replay
 from batwise.prediction.runtime.scripts import blaming
 from batwise.workloads.workload import Workload
 
@@ -34,15 +34,15 @@ def check_protocol(protocol: str) -> None:
 
 
 class Fold(NamedTuple):
-    """Rows of a replay."""
+    """Rows of the jobs."""
 
     training: np.ndarray
     scored: np.ndarray
 
 
-def _fold_at(replay: Replay, first: int, stop: int) -> Fold:
+def _fold_at(logged: LoggedJobs, first: int, stop: int) -> Fold:
     """Score a run of jobs, after training on those whose runtimes were known by its first."""
-    known = replay.ends[:first] <= replay.jobs[first].submit
+    known = logged.ends[:first] <= logged.jobs[first].submit
     return Fold(np.flatnonzero(known), np.arange(first, stop))
 
 
@@ -56,7 +56,7 @@ def _as_in_paper(workload: Workload) -> Workload:
     jobs = workload.jobs
     runtimes = np.minimum(jobs["runtime"], jobs["walltime"])
     longest = runtimes.quantile(_PAPER_LONGEST_QUANTILE, interpolation="higher")
-    # Jobs without a runtime stay, so that the replay refuses them by name.
+    # Jobs without a runtime stay, so that they are refused by name.
     outside = (runtimes < _PAPER_SHORTEST) | (runtimes > longest)
     return replace(workload, jobs=jobs[~outside].reset_index(drop=True))
 
@@ -67,8 +67,8 @@ class Trial:
 
     log: Workload
     table: pd.DataFrame
-    """The jobs that the protocol keeps, row for row with the replay."""
-    replay: Replay
+    """The jobs that the protocol keeps, row for row with `logged`."""
+    logged: LoggedJobs
     folds: list[Fold]
 
     @classmethod
@@ -76,29 +76,29 @@ class Trial:
         check_protocol(protocol)
         if folds is not None and folds < 2:
             raise BatwiseError(f"cross-validation needs at least 2 folds, not {folds}")
-        kept = _as_in_paper(log) if protocol == "paper" else log
-        count, fewest = len(kept.jobs), (folds or 1) + 1
+        chosen = _as_in_paper(log) if protocol == "paper" else log
+        count, fewest = len(chosen.jobs), (folds or 1) + 1
         if count < fewest:
             which = f" of at least {_PAPER_SHORTEST} s" if protocol == "paper" else ""
             raise BatwiseError(
                 f"{log.source or log.name}: training and scoring need {fewest} jobs{which}, "
                 f"and the log has {count}"
             )
-        replay = Replay.of(kept, leaks=protocol == "paper")
+        logged = LoggedJobs.of(chosen, leaks=protocol == "paper")
         if folds is None:
-            parts = [_fold_at(replay, count * _TRAINING_PERCENT // 100, count)]
+            parts = [_fold_at(logged, count * _TRAINING_PERCENT // 100, count)]
         elif protocol == "paper":
             parts = shuffled_folds(np.arange(count), folds)
         else:
             edges = np.arange(1, folds + 2) * count // (folds + 1)
-            parts = [_fold_at(replay, edges[k], edges[k + 1]) for k in range(folds)]
-        return cls(log, kept.jobs, replay, parts)
+            parts = [_fold_at(logged, edges[k], edges[k + 1]) for k in range(folds)]
+        return cls(log, chosen.jobs, logged, parts)
 
     @classmethod
     def untrained(cls, log: Workload) -> Self:
         """Predict every job, with no training period before them."""
         rows = np.arange(len(log.jobs))
-        return cls(log, log.jobs, Replay.of(log), [Fold(rows[:0], rows)])
+        return cls(log, log.jobs, LoggedJobs.of(log), [Fold(rows[:0], rows)])
 
     def predict(
         self, spec: PredictorSpec, advance: Callable[[float], None] = lambda _: None
@@ -110,7 +110,7 @@ class Trial:
         name, predictor = predictor_name(spec), make_predictor(spec)
         scored = np.sort(np.concatenate([fold.scored for fold in self.folds]))
         submits = self.log.jobs["submit"]
-        since = self.log.jobs[submits >= self.replay.jobs[scored[0]].submit]
+        since = self.log.jobs[submits >= self.logged.jobs[scored[0]].submit]
         warn_if_fitted_on(predictor, self.log, since)
         needs_fit = predictor.fitted_on is None and type(predictor).fit is not Predictor.fit
         folds = self.folds if needs_fit else [Fold(scored[:0], scored)]
@@ -123,20 +123,20 @@ class Trial:
         table = pd.concat(parts).sort_index()
         walltimes = self.table["walltime"].to_numpy()[scored]
         table = table.clip(lower=1.0).clip(upper=walltimes, axis="index")
-        table.insert(0, "runtime", self.replay.runtimes[scored])
+        table.insert(0, "runtime", self.logged.runtimes[scored])
         return table
 
     def _predict_fold(self, predictor: Predictor, name: str, fold: Fold) -> pd.DataFrame:
-        jobs = self.replay.jobs
+        jobs = self.logged.jobs
         if len(fold.training):
-            runtimes = self.replay.runtimes[fold.training].tolist()
+            runtimes = self.logged.runtimes[fold.training].tolist()
             predictor.fit([jobs[row] for row in fold.training], runtimes)
         # No event changes a fitted regression, and one call is far quicker than one for each job.
         if isinstance(predictor, Regression) and (len(fold.training) or predictor.fitted_on):
             points: Sequence[float] = predictor.predict([jobs[row] for row in fold.scored]).tolist()
             rows = [{"predicted": point} for point in points]
         else:
-            rows = self._replay_fold(predictor, fold)
+            rows = self._fold_as_events(predictor, fold)
         for row, said in zip(fold.scored, rows, strict=True):
             for value in said.values():
                 if not (isinstance(value, float | Real) and math.isfinite(value)):
@@ -146,9 +146,9 @@ class Trial:
                     )
         return pd.DataFrame(rows, index=fold.scored, dtype=float)
 
-    def _replay_fold(self, predictor: Predictor, fold: Fold) -> list[dict[str, float]]:
+    def _fold_as_events(self, predictor: Predictor, fold: Fold) -> list[dict[str, float]]:
         scored, rows = set(fold.scored.tolist()), []
-        for row, job in self.replay.submissions(predictor):
+        for row, job in self.logged.submissions(predictor):
             if row not in scored:
                 predictor.submitted(job)
                 continue

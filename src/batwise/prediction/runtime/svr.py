@@ -4,14 +4,14 @@ Fitting an SVR takes time that grows at least with the square of its jobs. Each 
 only its latest 1,000, so the whole fit is linear in the log, and a prediction takes fixed time.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from sklearn.svm import SVR
 
+from batwise.prediction.fitted.arrays import pack, unpack
+from batwise.prediction.fitted.weighted_sum import SupportVectors
 from batwise.prediction.runtime.features import Features
-from batwise.prediction.runtime.packing import pack, unpack
 
 _SETTINGS = {"C": 1.0, "epsilon": 0.1, "gamma": 0.25}
 _MOST_JOBS = 1000
@@ -19,22 +19,7 @@ _FEWEST_JOBS = 10
 _EVERYONE = -1
 """The model of users who have too few jobs for their own."""
 _BATCH = 2048
-
-
-class _Kernel(NamedTuple):
-    vectors: np.ndarray
-    weights: np.ndarray
-    intercept: float
-
-    def predict(self, points: np.ndarray) -> np.ndarray:
-        distances = cdist(points, self.vectors, "sqeuclidean")
-        nearness = np.exp(-_SETTINGS["gamma"] * distances)
-        return (nearness * self.weights).sum(axis=1) + self.intercept
-
-
-def _fit_kernel(points: np.ndarray, targets: np.ndarray) -> _Kernel:
-    svr = SVR(**_SETTINGS).fit(points, targets)
-    return _Kernel(svr.support_vectors_, svr.dual_coef_[0], float(svr.intercept_[0]))
+_LARGEST_LOG = 700.0
 
 
 class Svr:
@@ -52,7 +37,10 @@ class Svr:
         chosen = {_EVERYONE: np.linspace(0, len(rows) - 1, min(len(rows), _MOST_JOBS), dtype=int)}
         for user in np.flatnonzero(np.bincount(users) >= _FEWEST_JOBS).tolist():
             chosen[user] = np.flatnonzero(users == user)[-_MOST_JOBS:]
-        self._kernels = {user: _fit_kernel(points[at], targets[at]) for user, at in chosen.items()}
+        self._kernels = {
+            user: SupportVectors.of(SVR(**_SETTINGS).fit(points[at], targets[at]))
+            for user, at in chosen.items()
+        }
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         if len(rows) > _BATCH:
@@ -61,23 +49,19 @@ class Svr:
         points, users, logs = self._points(rows), rows[:, -1], np.empty(len(rows))
         for user in set(users.tolist()):
             kernel, theirs = self._kernels.get(user, self._kernels[_EVERYONE]), users == user
-            logs[theirs] = kernel.predict(points[theirs])
-        return np.exp(logs)
+            logs[theirs] = kernel(points[theirs])
+        return np.exp(logs.clip(max=_LARGEST_LOG))
 
     def state(self) -> dict[str, Any]:
-        kernels = {
-            user: {"vectors": pack(vectors), "weights": pack(weights), "intercept": intercept}
-            for user, (vectors, weights, intercept) in self._kernels.items()
-        }
+        kernels = {user: kernel.state() for user, kernel in self._kernels.items()}
         return {"settings": _SETTINGS, "scales": pack(self._scales), "kernels": kernels}
 
     def restore(self, features: Features, state: dict[str, Any]) -> None:
         width = len(features.columns) - 1
         self._scales = unpack(state["scales"], np.float64).reshape(width)
-        self._kernels = {}
-        for user, kernel in dict(state["kernels"]).items():
-            weights = unpack(kernel["weights"], np.float64).ravel()
-            vectors = unpack(kernel["vectors"], np.float64).reshape(len(weights), width)
-            self._kernels[int(user)] = _Kernel(vectors, weights, float(kernel["intercept"]))
+        self._kernels = {
+            int(user): SupportVectors.from_state(kernel, width, _SETTINGS["gamma"])
+            for user, kernel in state["kernels"].items()
+        }
         if _EVERYONE not in self._kernels or np.any(self._scales <= 0):
             raise ValueError("the shared model is missing or has no scale")

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from batwise.prediction.fitted.tree_sum import TreeSum
 from batwise.prediction.runtime.features import Features
-from batwise.prediction.runtime.tree_sum import TreeSum
 
 _HOUR = 3600
 CLASS_FLOORS = np.array(

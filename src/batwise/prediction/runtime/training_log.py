@@ -6,15 +6,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from batwise.prediction.runtime.packing import pack, unpack
+from batwise.prediction.fitted.arrays import pack, unpack
 from batwise.workloads.workload import Workload
 
-_KEPT_MARKS = 16_384
-# Two unrelated logs share a few marks by chance, such as bursts of jobs that fail at once.
+_MOST_HASHES = 16_384
+# Two unrelated logs share a few hashes by chance, such as bursts of jobs that fail at once.
 _SHARE_BY_CHANCE = 0.01
 
 
-def _marks(jobs: pd.DataFrame) -> np.ndarray:
+def _hashes(jobs: pd.DataFrame) -> np.ndarray:
     """Sorted hashes of each job with the two before it.
 
     They leave out ids, names and the origin of time, so they survive a change of format.
@@ -35,24 +35,25 @@ class TrainingLog:
     """When the last job ended."""
     origin: float
     """The site's clock at time 0."""
-    marks: np.ndarray
+    hashes: np.ndarray
     """The lowest of the jobs' hashes, which are an even sample of them."""
 
     @classmethod
     def of(cls, workload: Workload, end: float) -> Self:
         jobs, origin = workload.jobs, (workload.epoch or 0.0) + workload.utc_offset
-        users, marks = sorted(jobs["user"].unique()), _marks(jobs)[:_KEPT_MARKS]
-        return cls(workload.name, workload.sha256, len(jobs), users, end, origin, marks)
+        users, hashes = sorted(jobs["user"].unique()), _hashes(jobs)[:_MOST_HASHES]
+        return cls(workload.name, workload.sha256, len(jobs), users, end, origin, hashes)
 
     def shares_jobs_with(self, jobs: pd.DataFrame) -> bool:
-        theirs = _marks(jobs)
-        if len(self.marks) == _KEPT_MARKS:
-            theirs = theirs[theirs <= self.marks[-1]]
-        shared = len(np.intersect1d(theirs, self.marks, assume_unique=True))
-        return shared > _SHARE_BY_CHANCE * min(len(theirs), len(self.marks))
+        theirs = _hashes(jobs)
+        if len(self.hashes) == _MOST_HASHES:
+            theirs = theirs[theirs <= self.hashes[-1]]
+        shared = len(np.intersect1d(theirs, self.hashes, assume_unique=True))
+        return shared > _SHARE_BY_CHANCE * min(len(theirs), len(self.hashes))
 
     def state(self) -> dict[str, Any]:
-        return {**vars(self), "marks": pack(self.marks)}
+        facts = {name: value for name, value in vars(self).items() if name != "hashes"}
+        return {**facts, "marks": pack(self.hashes)}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:

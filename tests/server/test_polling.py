@@ -8,9 +8,9 @@ import pytest
 from server.fake_slurm import ended_jobs, job_line
 
 from batwise.errors import BatwiseError
-from batwise.prediction.wait.replay import Request, features_of
+from batwise.prediction.wait.feature_matrix import Request, features_of
 from batwise.prediction.wait.timeline import Timeline
-from batwise.slurm.server import chores
+from batwise.slurm.server import refresh
 from batwise.slurm.server.store import Store
 from batwise.workloads.read import read_log
 
@@ -36,8 +36,8 @@ def test_what_counts_as_waiting_and_running(fake_slurm, store):
         + job_line(7, "PENDING", then, "N/A", "N/A", eligible=now + 3600)  # --begin
         + job_line(8, "PENDING", then + 3, "N/A", "N/A", limit="UNLIMITED", partition="debug"),
     )
-    cluster, started = chores.poll(store, 1, None)
-    assert (cluster.snapshot.waiting, cluster.snapshot.running, started) == (2, 1, 3)
+    cluster, started = refresh.poll(store, 1, None)
+    assert (cluster.state.waiting, cluster.state.running, started) == (2, 1, 3)
     jobs = store.timeline().jobs
     assert jobs["procs"].tolist() == [2] * 7
     assert jobs["queue"][4:6].tolist() == ["debug", "debug"]
@@ -59,17 +59,17 @@ def test_the_servers_features_equal_those_of_an_export(fake_slurm, store, tmp_pa
         sacct.append(export[-1] if end < now else job_line(number, *state, **job))
         squeue.append("" if end < now else sacct[-1])
     fake_slurm.prints(sacct="".join(reversed(sacct)), squeue="".join(squeue))
-    snapshot = chores.poll(store, 1, None)[0].snapshot
-    assert min(snapshot.waiting, snapshot.running) > 3
+    state = refresh.poll(store, 1, None)[0].state
+    assert min(state.waiting, state.running) > 3
     asked = now + 500
-    live = snapshot.features([Request(2, 3600, 1024**2, "u1", "physics", "batch")], asked)
+    live = state.features([Request(2, 3600, 1024**2, "u1", "physics", "batch")], asked)
 
     export.append(job_line(99, "COMPLETED", asked, asked, asked + 1, user="u1"))
     header = (
         "JobID|State|User|Account|Partition|Submit|Eligible|Start|End|Timelimit|ReqCPUS|ReqTRES"
     )
     (tmp_path / "sacct.txt").write_text("\n".join([header, "".join(export)]))
-    exported = replace(read_log(tmp_path / "sacct.txt"), utc_offset=snapshot.utc_offset)
+    exported = replace(read_log(tmp_path / "sacct.txt"), utc_offset=state.utc_offset)
     np.testing.assert_array_equal(live, features_of(Timeline.of_workload(exported), np.array([80])))
 
 
@@ -77,22 +77,22 @@ def test_polls_add_to_the_history_and_forget_the_old(fake_slurm, store):
     lines = ended_jobs(30).splitlines(keepends=True)
     for window in lines[:20], lines[10:], []:
         fake_slurm.prints(sacct="".join(window))
-        started = chores.poll(store, 14, None)[1]
+        started = refresh.poll(store, 14, None)[1]
     assert started == 30
     # Two weeks are read once, in slices; later polls go on from the last record.
     assert sum(call.startswith("sacct") for call in fake_slurm.calls()) == 3 + 1 + 1
-    assert chores.poll(store, 0.1, None)[1] == 0
+    assert refresh.poll(store, 0.1, None)[1] == 0
 
 
 def test_a_failed_poll_loses_nothing(fake_slurm, store):
     fake_slurm.prints(sacct=ended_jobs(5))
-    chores.poll(store, 1, None)
+    refresh.poll(store, 1, None)
     fake_slurm.prints(sacct="garbage\n")
     with pytest.raises(BatwiseError, match="expected 12 fields"):
-        chores.poll(store, 1, None)
+        refresh.poll(store, 1, None)
     fake_slurm.fails("squeue")
     with pytest.raises(BatwiseError, match="squeue failed: cat"):
-        chores.poll(store, 1, None)
+        refresh.poll(store, 1, None)
     assert len(store.timeline().jobs) == 5
 
 

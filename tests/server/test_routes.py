@@ -61,6 +61,10 @@ def test_an_answer_holds_the_request_and_its_wait_only(client):
     assert client.get("/v1/wait", headers={"Accept": "text/plain"}).text == f"batwise: {message}\n"
 
 
+def test_the_route_reads_a_bare_limit_as_seconds(client):
+    assert client.get("/v1/wait?walltime=480").json()["walltime"] == 480
+
+
 def test_of_several_partitions_one_that_can_run_the_job_is_taken(client):
     assert client.get("/v1/wait?procs=8&queue=debug,batch").json()["queue"] == "batch"
 
@@ -125,3 +129,8 @@ def test_the_page_asks_for_the_token_and_keeps_text_as_text(url):
         assert ask() == "No prediction: the token is missing or wrong"
         assert ask(Token=_TOKEN, Partition="<b>x") == "No prediction: there is no queue '<b>x'"
         assert ask(Partition="", Time="2h").endswith("1 processor for 2 h in batch")
+        assert ask(Time="480").endswith("1 processor for 8 h in batch")
+        assert ask(Processors="0") == (
+            "No prediction: the number of processors is a whole number "
+            "from 1 to 16,777,216, not '0'"
+        )

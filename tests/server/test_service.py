@@ -13,7 +13,7 @@ from server.private_slurm import eventually
 from batwise.errors import BatwiseError
 from batwise.prediction.wait.model import Recipe
 from batwise.prediction.wait.question import Question
-from batwise.slurm.server import chores
+from batwise.slurm.server import refresh
 from batwise.slurm.server.service import LiveService, NotReady, Settings
 from batwise.slurm.server.store import Store
 from batwise.slurm.server.worker import Worker
@@ -60,8 +60,10 @@ def test_a_servers_life(fake_slurm, tmp_path):
 
 @pytest.fixture
 def service(fake_slurm, tmp_path, monkeypatch):
-    """Its chores run in this process, one at a time."""
-    monkeypatch.setattr(Worker, "call", lambda _, chore, *arguments, timeout: chore(*arguments))
+    """It polls and trains in this process, one at a time."""
+    monkeypatch.setattr(
+        Worker, "call", lambda _, function, *arguments, timeout: function(*arguments)
+    )
     fake_slurm.prints(sacct=ended_jobs(120))
     service = LiveService(Settings(tmp_path, Recipe("median"), None, 1, 30, 3600), None)
     service.poll()
@@ -71,7 +73,7 @@ def service(fake_slurm, tmp_path, monkeypatch):
 
 def test_the_old_model_stays_if_training_fails(service, monkeypatch, tmp_path):
     saved = (tmp_path / "model.json").read_bytes()
-    monkeypatch.setattr(chores.WaitModel, "train", lambda *_: 1 / 0)
+    monkeypatch.setattr(refresh.WaitModel, "train", lambda *_: 1 / 0)
     service.retrain()
     assert service.answer(Question())["median"] == 300
     assert (tmp_path / "model.json").read_bytes() == saved

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from batwise.drivers.embedded import forward
+from batwise.prediction.wait.feature_matrix import QueueState, Request, features_of
 from batwise.prediction.wait.features import NAMES
-from batwise.prediction.wait.replay import Request, Snapshot, features_of
 from batwise.prediction.wait.timeline import Timeline
 
 _FIELDS = ["submit", "start", "end", "procs", "walltime", "user"]
@@ -15,7 +16,7 @@ _FIELDS = ["submit", "start", "end", "procs", "walltime", "user"]
 
 def timeline_of(jobs):
     table = pd.DataFrame(jobs, columns=_FIELDS).astype(dict.fromkeys(_FIELDS[:5], float))
-    return Timeline.of_records("test", table.assign(id=table.index), 0.0)
+    return Timeline.of_jobs("test", table.assign(id=table.index), 0.0)
 
 
 def described(jobs, row=-1):
@@ -46,22 +47,22 @@ def test_features_that_can_be_checked_by_hand():
         "user_next_end": 470,
         "user_last_wait": np.log(2),
         "user_recent_wait": np.log(2) / 2,
-        "twin_last_wait": -1,
+        "identical_last_wait": -1,
         "all_since_start": 30,
         # It would delay bob's reservation, so it waits for both jobs.
-        "played_fcfs": 470 + 200,
-        "played_requested": 970 + 400,
+        "rollout_fcfs": 470 + 200,
+        "rollout_requested": 970 + 400,
         # Bob has used less than ann, and his job is the smaller in area.
-        "played_fair_share": 670,
-        "played_small_first": 670,
-        "played_user": 470,
+        "rollout_fair_share": 670,
+        "rollout_small_first": 670,
+        "rollout_user": 470,
     }
     assert {name: found[name] for name in expected} == pytest.approx(expected)
 
 
-def test_a_short_job_is_played_as_backfilled():
+def test_a_short_job_is_rollout_as_backfilled():
     busy = [(0, 0, 10, 8, 10, "a"), (10, 10, 900, 6, 1000, "a"), (20, 900, 950, 8, 400, "b")]
-    assert described([*busy, (30, 30, 40, 2, 60, "c")])["played_fcfs"] == 0
+    assert described([*busy, (30, 30, 40, 2, 60, "c")])["rollout_fcfs"] == 0
 
 
 def test_a_job_knows_the_ends_of_its_instant_and_not_the_starts():
@@ -71,7 +72,16 @@ def test_a_job_knows_the_ends_of_its_instant_and_not_the_starts():
 
 def test_merging_a_deep_queue_keeps_its_work():
     waiting = [(1, None, None, 4, 100, "a")] * 3001
-    assert described([(0, 0, None, 4, 101, "a"), *waiting])["played_fcfs"] == 100 + 3000 * 100
+    assert described([(0, 0, None, 4, 101, "a"), *waiting])["rollout_fcfs"] == 100 + 3000 * 100
+
+
+def test_an_engine_runs_one_queue_after_another():
+    engine = forward.new_engine(8, 4)
+    for limit, expected in [(500, 110), (90, 0), (500, 110)]:
+        forward.begin(engine, 4)
+        for job in [(3, 100.0, 200.0), (4, 10.0, 10.0), (1, 5.0, float(limit))]:
+            forward.add(engine, *job)
+        assert forward.run(engine) == expected
 
 
 @st.composite
@@ -95,12 +105,12 @@ def test_live_features_equal_the_training_features(case):
     now = job["submit"]
     known = known.assign(**{key: known[key].where(known[key] <= now) for key in ("start", "end")})
     request = Request(job["procs"], job["walltime"], user=job["user"])
-    live = Snapshot.of(replace(timeline, jobs=known), now).features([request], now)
+    live = QueueState.of(replace(timeline, jobs=known), now).features([request], now)
     np.testing.assert_array_equal(live[0], features_of(timeline, np.arange(row + 1))[row])
 
 
 def test_alternatives_do_not_see_each_other():
-    snapshot = Snapshot.of(timeline_of([(0, 0, None, 4, 100, "a")]), 10)
-    first, second = snapshot.features([Request(4, 50)] * 2, 10)
+    state = QueueState.of(timeline_of([(0, 0, None, 4, 100, "a")]), 10)
+    first, second = state.features([Request(4, 50)] * 2, 10)
     np.testing.assert_array_equal(first, second)
-    assert first[NAMES.index("played_fcfs")] == 90
+    assert first[NAMES.index("rollout_fcfs")] == 90

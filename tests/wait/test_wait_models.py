@@ -8,13 +8,13 @@ import pytest
 
 from batwise.errors import BatwiseError
 from batwise.files import bundled
-from batwise.prediction.runtime.tree_sum import TreeSum
+from batwise.prediction.fitted.tree_sum import TreeSum
 from batwise.prediction.wait.backtest import backtest, evaluate_waits
 from batwise.prediction.wait.boosting import Boosted
+from batwise.prediction.wait.feature_matrix import features_of
 from batwise.prediction.wait.features import NAMES
 from batwise.prediction.wait.model import ESTIMATORS, Recipe, WaitModel, training_rows
 from batwise.prediction.wait.predicting import train_wait_model
-from batwise.prediction.wait.replay import features_of
 from batwise.prediction.wait.scores import score
 from batwise.prediction.wait.timeline import Timeline
 from batwise.workloads.read import read_log
@@ -72,6 +72,19 @@ def test_a_saved_model_predicts_the_same(timeline, name, tmp_path):
     low, median, high = WaitModel.load(tmp_path / "model.json").predict(matrix).T
     np.testing.assert_array_equal(np.column_stack([low, median, high]), model.predict(matrix))
     assert np.all((low >= 0) & (low <= median) & (median <= high))
+
+
+@pytest.mark.parametrize("name", ["last-wait", "ridge", "lookahead"])
+def test_a_saved_model_outlives_a_new_feature(timeline, name, tmp_path, monkeypatch):
+    timeline = replace(timeline, jobs=timeline.jobs.iloc[:150])
+    matrix, estimator = features_of(timeline, np.arange(150)), ESTIMATORS[name]
+    with monkeypatch.context() as earlier:
+        fewer = tuple(each for each in estimator.features if each not in ("area", "rollout_user"))
+        earlier.setattr(estimator, "features", fewer[::-1])
+        model = WaitModel.train(Recipe(name), timeline)
+        model.save(tmp_path / "model.json")
+        expected = model.predict(matrix)
+    np.testing.assert_array_equal(WaitModel.load(tmp_path / "model.json").predict(matrix), expected)
 
 
 def test_a_cluster_where_nobody_waits(busy_log, name):
@@ -159,12 +172,12 @@ def test_refusals(busy_log, monkeypatch, change, options, message):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"features": ["procs"]}, "train it again"),
+        ({"features": ["moon"]}, "'moon' is unknown"),
         ({"stretch": -1}, "damaged"),
         ({"recipe": {"name": "forest"}}, "damaged"),
         ({"estimator": {"median": "nan"}}, "damaged"),
         ({"trained_on": None}, "damaged"),
-        ({"version": 2}, "upgrade batwise"),
+        ({"version": 3}, "upgrade batwise"),
     ],
 )
 def test_a_damaged_model_is_refused(busy_log, tmp_path, change, message):

@@ -44,6 +44,20 @@ def test_a_past_moment_is_answered_without_what_came_after(busy_log):
     assert predict_waits(cut, **ask).equals(answers)
 
 
+def test_a_moment_may_be_text():
+    log, at = bundled.WORKLOADS / "sample-a.swf.gz", "2024-01-06T15:00"
+    answers = predict_waits(log, model="last-wait", at=at)
+    assert answers.equals(predict_waits(log, model="last-wait", at=datetime(2024, 1, 6, 15)))
+    assert not answers.equals(predict_waits(log, model="last-wait"))
+
+
+def test_the_machine_is_the_headers_though_the_log_overbooks_it(busy_log):
+    overbooked = replace(busy_log, jobs=busy_log.jobs.assign(wait=0.0))
+    with pytest.raises(BatwiseError, match="has 32 processors, fewer than the 40"):
+        predict_waits(overbooked, model="median", procs=40)
+    assert len(predict_waits(replace(overbooked, procs=None), model="median", procs=40)) == 1
+
+
 def test_a_model_of_one_queue_answers_for_that_queue(busy_log):
     log = replace(busy_log, jobs=busy_log.jobs.assign(queue=["a", "b", "b"] * 200))
     model = train_wait_model(log, "median", queue="a")
@@ -57,10 +71,11 @@ def test_a_model_of_one_queue_answers_for_that_queue(busy_log):
     ("options", "message"),
     [
         ({"procs": 33}, "has 32 processors, fewer than the 33 asked for"),
-        ({"procs": 0}, "procs: input should be greater than or equal to 1"),
-        ({"walltime": "soon"}, "walltime: 'soon' is not a time such as"),
+        ({"procs": 0}, "processors is a whole number from 1 to 16,777,216, not 0"),
+        ({"walltime": "soon"}, "time limit is a length such as 90m.*, not 'soon'"),
         ({"queue": "gpu"}, "there is no queue 'gpu'"),
         ({"at": datetime(1980, 1, 1)}, "--at must be from"),
+        ({"at": "teatime"}, "--at is a date such as 2024-01-06T15:00, not 'teatime'"),
         ({"server": "127.0.0.1:1"}, "give neither with --server"),
         ({"model": "lost.json"}, "lost.json: No such file"),
     ],

@@ -1,6 +1,5 @@
 """`batwise wait`: evaluate, train, predict and serve."""
 
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -114,7 +113,7 @@ def predict(
         typer.Option(metavar="FILE|NAME", help="A trained model; else lookahead is trained now."),
     ] = None,
     at: Annotated[
-        datetime | None,
+        str | None,
         typer.Option(metavar="DATE", help="A moment of the log; else its last submission."),
     ] = None,
     days: Annotated[float, typer.Option(help="Of Slurm's history.")] = 30,
@@ -154,6 +153,9 @@ def serve(
         str, typer.Option(metavar="NAME|FILE", help=f"{_NAMES}; or a file, never retrained.")
     ] = "lookahead",
     queue: OneQueue = None,
+    procs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="A log's machine; else its header's.")
+    ] = None,
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="To listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8642,
     token_file: TokenFile = None,
@@ -172,6 +174,7 @@ def serve(
         log,
         model=model,
         queue=queue,
+        procs=procs,
         host=host,
         port=port,
         token_file=token_file,

@@ -1,9 +1,9 @@
-"""Play a machine's present forward under FCFS with EASY, to see when its newest job would start.
+"""Run a machine's present forward under FCFS with EASY, to see when its newest job would start.
 
-    player = new_player(capacity, procs)
-    begin(player, procs); add(player, ...) for the running jobs, then the waiting ones; play(player)
+    engine = new_engine(capacity, procs)
+    begin(engine, procs); add(engine, ...) for the running jobs, then the waiting ones; run(engine)
 
-All three work from Python and from compiled code, and a player can be used any number of times.
+All three work from Python and from compiled code, and an engine can be used any number of times.
 """
 
 from typing import Any, NamedTuple
@@ -18,21 +18,21 @@ from batwise.platforms.machine import Machine
 from batwise.policies.functions import BuiltInOrder
 
 
-class Player(NamedTuple):
+class Engine(NamedTuple):
     kernel: Kernel
-    world: loop.World
+    events: loop.World
 
 
-def new_player(capacity: int, procs: int) -> Player:
-    """A player for up to `capacity` jobs at a time, on a machine of up to `procs` processors."""
+def new_engine(capacity: int, procs: int) -> Engine:
+    """An engine for up to `capacity` jobs at a time, on a machine of up to `procs` processors."""
     rules = Rules(Machine(procs), BuiltInOrder("fcfs").scorer(), placement=placement.UNPLACED)
     arrivals: Any = np.zeros(capacity, loop.ARRIVAL)
-    return Player(state.new_kernel(rules, capacity), loop.new_world(arrivals))
+    return Engine(state.new_kernel(rules, capacity), loop.new_world(arrivals))
 
 
 @compiled
-def begin(player: Player, procs: int) -> None:
-    kernel, world = player
+def begin(engine: Engine, procs: int) -> None:
+    kernel, world = engine
     queue.clear(kernel.queue)
     kernel.ledger.state.jobs = kernel.ledger.state.events = kernel.running.state.size = 0
     kernel.hosts.state.procs = kernel.hosts.state.free = procs
@@ -40,19 +40,22 @@ def begin(player: Player, procs: int) -> None:
 
 
 @compiled
-def add(player: Player, procs: int, runtime: float, limit: float) -> None:
+def add(engine: Engine, procs: int, runtime: float, limit: float) -> None:
     """A job with so many seconds left to run, of which the scheduler knows only the `limit`."""
-    job = player.world.arrivals[player.world.state.jobs]
-    player.world.state.jobs += 1
-    job.procs = max(1, min(procs, player.kernel.hosts.state.procs))
+    job = engine.events.arrivals[engine.events.state.jobs]
+    engine.events.state.jobs += 1
+    job.procs = max(1, min(procs, engine.kernel.hosts.state.procs))
     job.walltime = job.estimate = max(limit, 1.0)
     job.runtime = min(max(runtime, 1.0), job.walltime)
 
 
 @compiled
-def play(player: Player) -> float:
+def run(engine: Engine) -> float:
     """Seconds from now until the job added last starts."""
-    kernel, world = player
+    kernel, world = engine
     world.state.estimated, world.state.awaited = world.state.jobs, world.state.jobs - 1
     loop.advance(kernel, world, world.state.jobs + 1)
     return kernel.ledger.jobs[world.state.awaited].start
+
+
+new_player, play = new_engine, run

@@ -11,8 +11,8 @@ from batwise.arguments import listed
 from batwise.errors import BatwiseError
 from batwise.files.outputs import StrPath
 from batwise.prediction.wait.estimator import thinned
+from batwise.prediction.wait.feature_matrix import features_of
 from batwise.prediction.wait.model import Recipe, WaitModel, training_rows
-from batwise.prediction.wait.replay import features_of
 from batwise.prediction.wait.scores import score
 from batwise.prediction.wait.timeline import Timeline
 from batwise.workloads.read import Log, read_log

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from batwise.prediction.wait.estimator import Estimator
-from batwise.prediction.wait.features import column
 
 
 class Median(Estimator):
+    features: tuple[str, ...] = ()
+
     def fit(self, rows: np.ndarray, waits: np.ndarray) -> None:
         self._median = float(np.median(waits))
 
@@ -25,6 +26,8 @@ class Median(Estimator):
 class LastWait(Median):
     """The wait of the job that started last, and the median until one has."""
 
+    features = ("all_last_wait",)
+
     def predict(self, rows: np.ndarray) -> np.ndarray:
-        last = column(rows, "all_last_wait")
+        last = self._column(rows, "all_last_wait")
         return np.where(last < 0, super().predict(rows), last)

@@ -11,7 +11,6 @@ import numpy as np
 
 from batwise.errors import BatwiseError
 from batwise.prediction.wait.estimator import Estimator
-from batwise.prediction.wait.features import NAMES, PLAIN
 
 
 def _extra(name: str) -> Any:
@@ -48,9 +47,9 @@ class Boosted(Estimator):
     def _load(self, text: str) -> Any: ...
 
     def fit(self, rows: np.ndarray, waits: np.ndarray) -> None:
-        self._columns = np.arange(PLAIN)
-        if self._select is not None and self._select < PLAIN:
-            self._booster = self._train(rows[:, :PLAIN], waits, self._settings)
+        self._columns = np.arange(len(self.features))
+        if self._select is not None and self._select < len(self.features):
+            self._booster = self._train(rows, waits, self._settings)
             self._columns = np.sort(np.argsort(-self._importances(), kind="stable")[: self._select])
         rows = rows[:, self._columns]
         if self._trials:
@@ -76,15 +75,15 @@ class Boosted(Estimator):
         return self._booster.predict(rows[:, self._columns])
 
     def state(self) -> dict[str, Any]:
-        names = [NAMES[position] for position in self._columns]
+        names = [self.features[position] for position in self._columns]
         return {"settings": self._settings, "selected": names, "booster": self._dump()}
 
     def restore(self, state: dict[str, Any]) -> None:
         self._settings = dict(state["settings"])
-        self._columns = np.array([NAMES.index(name) for name in state["selected"]])
+        self._columns = np.array([self.features.index(name) for name in state["selected"]])
         try:
             self._booster = self._load(state["booster"])
-            self.predict(np.zeros((1, len(NAMES)), np.float32))
+            self.predict(np.zeros((1, len(self.features)), np.float32))
         except Exception as error:  # each library raises a class of its own
             raise ValueError(f"{self.library} cannot read its trees") from error
 
@@ -95,6 +94,7 @@ class LightGbm(Boosted):
 
     def _train(self, rows: np.ndarray, waits: np.ndarray, settings: dict[str, Any]) -> Any:
         fixed = {"objective": "l1", "feature_fraction": 0.3, "max_bin": 63, "verbose": -1}
+        fixed["num_threads"] = 1
         repeatable = {"seed": 0, "deterministic": True, "force_col_wise": True}
         data = self._library.Dataset(rows, waits)
         return self._library.train(fixed | repeatable | settings, data, 300)
@@ -126,6 +126,7 @@ class CatBoost(Boosted):
             "iterations": 400,
             "border_count": 63,
             "bootstrap_type": "No",
+            "thread_count": 1,
         }
         quiet = {"verbose": False, "allow_writing_files": False, "allow_const_label": True}
         return self._library.CatBoostRegressor(**fixed, **quiet, **settings).fit(rows, waits)

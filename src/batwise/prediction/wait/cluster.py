@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from batwise.errors import BatwiseError
+from batwise.prediction.wait.feature_matrix import QueueState, Request
 from batwise.prediction.wait.model import WaitModel
 from batwise.prediction.wait.question import Question, sentence
-from batwise.prediction.wait.replay import Request, Snapshot
 from batwise.prediction.wait.slurm import Partition
 from batwise.prediction.wait.timeline import Timeline
 
 
 @dataclass(frozen=True, eq=False)
 class Cluster:
-    snapshot: Snapshot
+    state: QueueState
     partitions: dict[str, Partition]
     _longest: float
     """Stands for no limit, as it does in the history."""
@@ -28,7 +28,7 @@ class Cluster:
         longest = float(jobs["walltime"].to_numpy().max(initial=1))
         habits: Any = latest.to_dict("index")
         habits[None] = {"group": "", "memory": latest["memory"].median() if len(latest) else 0.0}
-        return cls(Snapshot.of(timeline, now), partitions, longest, habits)
+        return cls(QueueState.of(timeline, now), partitions, longest, habits)
 
     @classmethod
     def of_log(cls, timeline: Timeline, procs: int | None, at: float | None = None) -> Self:
@@ -36,18 +36,18 @@ class Cluster:
         jobs = timeline.jobs
         now = jobs["submit"].iloc[-1] if at is None else at
         queues = jobs["queue"][jobs["submit"] <= now].value_counts().index
-        size = max(procs or 0, timeline.most_procs())
+        size = procs or timeline.most_procs()
         partitions = {name: Partition(size, None, None, name == queues[0]) for name in queues}
         return cls.of(timeline, now, partitions)
 
     def warm_up(self) -> None:
         """Load the compiled code now, or the first answer would wait for it."""
-        self.snapshot.features([Request(1, 1.0)], self.snapshot.time)
+        self.state.features([Request(1, 1.0)], self.state.time)
 
     def answer(self, model: WaitModel, question: Question, now: float) -> dict[str, Any]:
         """Of several partitions that a job may run in, the soonest counts."""
         requests = self._requests(question, model.trained_on["queue"])
-        waits = model.predict(self.snapshot.features(requests, max(now, self.snapshot.time)))
+        waits = model.predict(self.state.features(requests, max(now, self.state.time)))
         soonest = int(waits[:, 1].argmin())
         low, median, high = map(round, waits[soonest].tolist())
         request = requests[soonest]

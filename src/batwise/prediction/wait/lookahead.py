@@ -2,20 +2,20 @@
 
 Waits have several modes (at once, when a job ends, after the weekend), and a regression lands
 between them. So boosted trees learn the whole distribution, with the horizon as a feature beside
-the starts that the plays foresee. A small network errs differently, and gets a share of the vote.
+the rollouts' starts. A small network errs differently, and gets a share of the vote.
 """
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
-from batwise.prediction.runtime.packing import pack, unpack
-from batwise.prediction.runtime.tree_sum import TreeSum
+from batwise.durations import DAY, HOUR
+from batwise.prediction.fitted.arrays import pack, unpack
+from batwise.prediction.fitted.tree_sum import TreeSum
 from batwise.prediction.wait.estimator import Estimator, Scaler, to_log_minutes
-from batwise.prediction.wait.features import NAMES, column
-from batwise.prediction.wait.plays import PLAYS
-from batwise.prediction.wait.tracker import DAY, HOUR
+from batwise.prediction.wait.features import NAMES
 
 _HORIZONS = np.array(
     [3, 15, 60, 180, 480, 1200, 2700, *(HOUR * h for h in (1.7, 3.5, 7, 14, 28, 60, 144, 336))]
@@ -24,28 +24,31 @@ _LEVELS = to_log_minutes(_HORIZONS)
 _EDGES = np.concatenate([[0], _LEVELS, to_log_minutes([60 * DAY])])
 _HORIZONS_PER_JOB = 3
 _NETWORK_SHARE = 0.3
-_LAYERS = (len(NAMES), 96, 48, len(_HORIZONS))
+_HIDDEN = (96, 48)
 _EPOCHS = 10
 _NOISE = 0.25
 """Added to the network's inputs in training, or it learns single bursts of jobs by heart."""
 _PAST_WAITS = (
-    *("user_last_wait", "twin_last_wait", "shape_usual_wait"),
+    *("user_last_wait", "identical_last_wait", "shape_usual_wait"),
     *("user_recent_wait", "shape_recent_wait", "all_recent_wait"),
 )
 _SPANS = (
-    *("runtime", "user_next_end", "user_newest_age", "twin_newest_age", "twin_oldest_age"),
-    *(f"played_{name}" for name in PLAYS),
+    *("runtime", "user_next_end", "user_newest_age"),
+    *("identical_newest_age", "identical_oldest_age"),
 )
 
 
-def _at_horizons(rows: np.ndarray, jobs: np.ndarray, steps: np.ndarray) -> np.ndarray:
+def _at_horizons(
+    features: tuple[str, ...], rows: np.ndarray, jobs: np.ndarray, steps: np.ndarray
+) -> np.ndarray:
     """One row for each pair of a job and a horizon, with each guess at the wait set against it."""
 
     def of(name: str) -> np.ndarray:
-        return column(rows, name)
+        return rows[:, features.index(name)]
 
     spans = [
         *map(of, _SPANS),
+        *(of(name) for name in features if name.startswith("rollout_")),
         of("all_waiting_area") / (1 + of("all_running_procs")),
         of("user_waiting_area") / (of("procs") + of("user_running_procs")),
         HOUR * of("user_waiting_jobs") / (0.05 + of("user_start_rate")),
@@ -69,6 +72,8 @@ def _quantile(chances: np.ndarray, share: float) -> np.ndarray:
 
 
 class Lookahead(Estimator):
+    features = NAMES
+
     def fit(self, rows: np.ndarray, waits: np.ndarray) -> None:
         started = waits[:, None] <= _LEVELS
         self._fit_trees(rows, started)
@@ -95,17 +100,18 @@ class Lookahead(Estimator):
             early_stopping=False,
             random_state=0,
         )
-        self._trees = TreeSum.of_boosting(boosting.fit(_at_horizons(rows, jobs, steps), labels))
+        boosting.fit(_at_horizons(self.features, rows, jobs, steps), labels)
+        self._trees = TreeSum.of_boosting(boosting)
 
     def _fit_network(self, rows: np.ndarray, started: np.ndarray) -> None:
         from sklearn.neural_network import MLPClassifier
 
-        self._scale = Scaler.of(rows, len(NAMES))
+        self._scale = Scaler.of(self.features, rows)
         inputs, random = self._scale(rows), np.random.default_rng(0)
         # Fewer jobs get smaller batches, so that the number of steps stays about the same.
         batch = int(np.clip(len(rows) // 50, 8, 512))
         network = MLPClassifier(
-            _LAYERS[1:-1], alpha=0.01, batch_size=batch, learning_rate_init=2e-3, random_state=0
+            _HIDDEN, alpha=0.01, batch_size=batch, learning_rate_init=2e-3, random_state=0
         )
         for _ in range(_EPOCHS):
             noise = _NOISE * random.standard_normal(inputs.shape, np.float32)
@@ -115,7 +121,8 @@ class Lookahead(Estimator):
 
     def _chances(self, rows: np.ndarray) -> np.ndarray:
         jobs, steps = np.divmod(np.arange(len(rows) * len(_HORIZONS)), len(_HORIZONS))
-        by_trees = expit(self._trees(_at_horizons(rows, jobs, steps))).reshape(len(rows), -1)
+        scores = self._trees(_at_horizons(self.features, rows, jobs, steps))
+        by_trees = expit(scores).reshape(len(rows), -1)
         signal = self._scale(rows)
         for layer in self._layers[:-1]:
             signal = np.maximum(signal @ layer[:-1] + layer[-1], 0)
@@ -135,13 +142,12 @@ class Lookahead(Estimator):
         return {"trees": self._trees.state(), "scale": self._scale.state(), "layers": layers}
 
     def restore(self, state: dict[str, Any]) -> None:
-        one = np.zeros(1, int)
-        width = _at_horizons(np.ones((1, len(NAMES)), np.float32), one, one).shape[1]
+        one, row = np.zeros(1, int), np.ones((1, len(self.features)), np.float32)
+        width = _at_horizons(self.features, row, one, one).shape[1]
         self._trees = TreeSum.from_state(state["trees"], width)
-        self._scale = Scaler.from_state(state["scale"], len(NAMES))
+        self._scale = Scaler.from_state(self.features, state["scale"])
+        shapes = pairwise((len(self.features), *_HIDDEN, len(_HORIZONS)))
         self._layers = [
             unpack(layer, np.float32).reshape(inputs + 1, outputs)
-            for layer, inputs, outputs in zip(
-                state["layers"], _LAYERS[:-1], _LAYERS[1:], strict=True
-            )
+            for layer, (inputs, outputs) in zip(state["layers"], shapes, strict=True)
         ]

@@ -5,17 +5,19 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
+from batwise import progress
 from batwise.errors import BatwiseError
 from batwise.files import stored
 from batwise.files.outputs import StrPath
 from batwise.prediction.wait.baselines import LastWait, Median
 from batwise.prediction.wait.boosting import Boosted, CatBoost, LightGbm
 from batwise.prediction.wait.estimator import Estimator, to_log_minutes, to_seconds
+from batwise.prediction.wait.feature_matrix import features_of
 from batwise.prediction.wait.features import NAMES
 from batwise.prediction.wait.lookahead import Lookahead
 from batwise.prediction.wait.regressions import Forest, Ridge, Svr
-from batwise.prediction.wait.replay import features_of
 from batwise.prediction.wait.timeline import Timeline
 
 ESTIMATORS: dict[str, type[Estimator]] = {
@@ -35,8 +37,9 @@ _COVERAGE = 0.82
 _AT_ONCE = to_log_minutes(3)
 """An interval that begins within this many seconds begins at 0, where many waits are."""
 _BATCH = 256
+_POSITIONS = {name: position for position, name in enumerate(NAMES)}
 _LONGEST_WAIT = to_log_minutes(365 * 86400)
-_KIND, _VERSION = "wait-model", 1
+_KIND, _VERSION = "wait-model", 2
 
 
 class TooLittleHistory(BatwiseError):
@@ -59,14 +62,14 @@ class Recipe(NamedTuple):
             raise BatwiseError(f"{self.name}: no such model; choose from {', '.join(ESTIMATORS)}")
         if self.tune < 0 or (self.select is not None and self.select < 1):
             raise BatwiseError("tune must be 0 or more, and select 1 or more")
-        kind = ESTIMATORS[self.name]
-        if issubclass(kind, Boosted):
-            return kind(self.tune, self.select)
+        make = ESTIMATORS[self.name]
+        if issubclass(make, Boosted):
+            return make(self.tune, self.select)
         if self.tune or self.select:
             raise BatwiseError(
                 f"--tune and --select are for lightgbm and catboost, not {self.name}"
             )
-        return kind()
+        return make()
 
 
 def training_rows(timeline: Timeline, now: float = np.inf) -> np.ndarray:
@@ -101,7 +104,10 @@ class WaitModel:
     def train(cls, recipe: Recipe, timeline: Timeline, now: float = np.inf) -> Self:
         recipe.estimator()
         rows = training_rows(timeline, now)
-        return cls.fit(recipe, timeline, rows, features_of(timeline, rows))
+        progress.note(f"Working out what {len(rows):,} jobs of {timeline.name} met in the queue")
+        matrix = features_of(timeline, rows)
+        progress.note(f"Training {recipe.name}")
+        return cls.fit(recipe, timeline, rows, matrix)
 
     @classmethod
     def fit(
@@ -124,10 +130,10 @@ class WaitModel:
             older = earlier._estimator
         else:
             older, cut = Recipe(recipe.name).estimator(), len(rows) * 4 // 5
-            older.fit(matrix[:cut], waits[:cut])
+            _fit(older, matrix[:cut], waits[:cut])
         stretch = _stretch(waits[cut:], *_in_batches(older, matrix[cut:]))
         estimator = recipe.estimator()
-        estimator.fit(matrix, waits)
+        _fit(estimator, matrix, waits)
         trained_on = {
             "name": Path(timeline.name).name,
             "sha256": timeline.sha256,
@@ -148,7 +154,7 @@ class WaitModel:
         body = {
             "recipe": self.recipe._asdict(),
             "trained_on": self.trained_on,
-            "features": NAMES,
+            "features": self._estimator.features,
             "stretch": self._stretch,
             "estimator": self._estimator.state(),
         }
@@ -156,17 +162,38 @@ class WaitModel:
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
-        with stored.loading(path, _KIND, _VERSION) as document:
-            if tuple(document["features"]) != NAMES:
-                raise BatwiseError(f"{path}: trained on other features than these; train it again")
+        with stored.loading(path, _KIND, _VERSION, upgrades={1: _from_version_1}) as document:
+            features = tuple(document["features"])
+            if unknown := [name for name in features if name not in NAMES]:
+                raise BatwiseError(
+                    f"{path}: the feature {unknown[0]!a:.60} is unknown; upgrade batwise"
+                )
             recipe, stretch = Recipe(**document["recipe"]), float(document["stretch"])
             if recipe.name not in ESTIMATORS or not 0 <= stretch < np.inf:
                 raise ValueError("the model's name or its interval is impossible")
             estimator = Recipe(recipe.name).estimator()
+            estimator.features = features
             estimator.restore(document["estimator"])
             keys = ("name", "sha256", "queue", "jobs", "until")
             trained_on = {key: document["trained_on"][key] for key in keys}
             return cls(recipe, trained_on, estimator, stretch)
+
+
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    """It listed every feature, whether the model read it or not, and two had other names."""
+
+    def renamed(names: list[Any]) -> list[str]:
+        return [
+            str(name).replace("twin_", "identical_").replace("played_", "rollout_")
+            for name in names
+        ]
+
+    features, state = renamed(document["features"]), document["estimator"]
+    if document["recipe"]["name"] != "lookahead":
+        features = [name for name in features if not name.startswith("rollout_")]
+    if "selected" in state:
+        state = {**state, "selected": renamed(state["selected"])}
+    return {**document, "features": features, "estimator": state}
 
 
 def load_if_file(model: StrPath) -> WaitModel | None:
@@ -182,7 +209,21 @@ def _stretch(waits: np.ndarray, median: np.ndarray, spread: np.ndarray) -> float
     return float(np.quantile(needed, _COVERAGE, method="higher"))
 
 
+def _columns(estimator: Estimator, matrix: np.ndarray) -> np.ndarray:
+    return matrix.take([_POSITIONS[name] for name in estimator.features], axis=1)
+
+
+def _fit(estimator: Estimator, matrix: np.ndarray, waits: np.ndarray) -> None:
+    import sklearn.ensemble  # noqa: F401  (its OpenMP has to be loaded to be limited)
+
+    # At this size threads gain little, and on a busy host they spin for minutes, waiting for each
+    # other.
+    with threadpool_limits(1):
+        estimator.fit(_columns(estimator, matrix), waits)
+
+
 def _in_batches(estimator: Estimator, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    matrix = _columns(estimator, matrix)
     batches = [matrix[first : first + _BATCH] for first in range(0, len(matrix), _BATCH)]
     medians, spreads = zip(*map(estimator.predict_with_spread, batches), strict=True)
     return np.concatenate(medians).astype(float), np.hstack(spreads)

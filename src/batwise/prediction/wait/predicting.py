@@ -15,19 +15,19 @@ from batwise.errors import BatwiseError, warn
 from batwise.files.outputs import StrPath
 from batwise.prediction.wait.client import ask_server
 from batwise.prediction.wait.question import Question
+from batwise.workloads.read import Log, read_log
 
 # Asking a server should not wait for Numba to load, so the rest is imported where it is used.
 if TYPE_CHECKING:
     from batwise.prediction.wait.cluster import Cluster
     from batwise.prediction.wait.model import WaitModel
     from batwise.prediction.wait.timeline import Timeline
-    from batwise.workloads.read import Log
 
 _MOST_ALTERNATIVES = 64
 
 
 def train_wait_model(
-    log: "Log",
+    log: Log,
     model: str = "lookahead",
     *,
     queue: str | None = None,
@@ -38,7 +38,6 @@ def train_wait_model(
     """Learn from a whole log, and write a model file if `output` is given."""
     from batwise.prediction.wait.model import Recipe, WaitModel
     from batwise.prediction.wait.timeline import Timeline
-    from batwise.workloads.read import read_log
 
     timeline = Timeline.of_workload(read_log(log)).of_queue(queue)
     trained = WaitModel.train(Recipe(model, tune, select), timeline)
@@ -48,7 +47,7 @@ def train_wait_model(
 
 
 def predict_waits(
-    log: "Log | None" = None,
+    log: Log | None = None,
     *,
     procs: int | Sequence[int] = 1,
     walltime: float | str | Sequence[float | str] | None = None,
@@ -57,7 +56,7 @@ def predict_waits(
     user: str | None = None,
     group: str | None = None,
     model: "WaitModel | StrPath | None" = None,
-    at: datetime | None = None,
+    at: datetime | str | None = None,
     days: float = 30,
     server: str | None = None,
     token_file: StrPath | None = None,
@@ -72,6 +71,10 @@ def predict_waits(
         raise BatwiseError("a server has its own log and model; give neither with --server")
     if at is not None and log is None:
         raise BatwiseError("--at is a moment of a log, and no log was given")
+    try:
+        moment = None if at is None else datetime.fromisoformat(str(at).strip())
+    except ValueError:
+        raise BatwiseError(f"--at is a date such as 2024-01-06T15:00, not {at!a:.40}") from None
     if not 0 < days <= 3650:
         raise BatwiseError(f"--days must be above 0 and at most 3650, not {days}")
     choices = (listed(given) or [None] for given in (procs, walltime, queue))
@@ -86,18 +89,17 @@ def predict_waits(
     ]
     if server is not None:
         return pd.DataFrame([ask_server(server, each, token_file) for each in questions])
-    cluster, trained = _from_slurm(model, days) if log is None else _from_log(log, model, at, user)
-    return pd.DataFrame(
-        [cluster.answer(trained, each, cluster.snapshot.time) for each in questions]
+    cluster, trained = (
+        _from_slurm(model, days) if log is None else _from_log(log, model, moment, user)
     )
+    return pd.DataFrame([cluster.answer(trained, each, cluster.state.time) for each in questions])
 
 
 def _from_log(
-    log: "Log", model: Any, at: datetime | None, user: str | None
+    log: Log, model: Any, at: datetime | None, user: str | None
 ) -> "tuple[Cluster, WaitModel]":
     from batwise.prediction.wait.cluster import Cluster
     from batwise.prediction.wait.timeline import Timeline
-    from batwise.workloads.read import read_log
 
     workload = read_log(log)
     timeline = Timeline.of_workload(workload)
@@ -132,7 +134,7 @@ def _from_slurm(model: Any, days: float) -> "tuple[Cluster, WaitModel]":
     readings = list(slurm.read_jobs(now - days * 86400, now, partitions))
     ended = pd.concat([each.ended for each in readings]).drop_duplicates(["id", "submit", "end"])
     jobs = pd.concat([ended, readings[-1].present])
-    timeline = Timeline.of_records("Slurm", jobs, slurm.utc_offset())
+    timeline = Timeline.of_jobs("Slurm", jobs, slurm.utc_offset())
     now = time.time()
     trained = _model(model, timeline, now)
     if jobs["user"].nunique() == 1:
@@ -146,5 +148,5 @@ def _model(model: Any, timeline: "Timeline", now: float) -> "WaitModel":
     trained = model if isinstance(model, WaitModel) else load_if_file(model or "lookahead")
     if trained is not None:
         return trained
-    progress.note("Training on the history. A model from `batwise wait train` answers sooner.")
+    progress.note("A model from `batwise wait train` would answer sooner.")
     return WaitModel.train(Recipe(str(model or "lookahead")), timeline, now)

@@ -1,16 +1,20 @@
 """What a user asks about a job, and the words of the answer."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from batwise.durations import to_seconds
 from batwise.errors import BatwiseError
 from batwise.workloads import spellings
 
-_UNITS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _Label = Annotated[str, Field(max_length=256, pattern=r"^[^\x00-\x1f]*$")]
+_RULES = {
+    "procs": "the number of processors is a whole number from 1 to 16,777,216",
+    "walltime": "the time limit is a length such as 90m, 2h or 1-12:00:00, from 1 s to 30 years",
+    "memory": "memory is a size such as 500M or 4G",
+}
 
 
 class Question(BaseModel):
@@ -34,26 +38,23 @@ class Question(BaseModel):
         try:
             return cls.model_validate({key: fields[key] for key in fields if key not in unset})
         except ValidationError as error:
-            first = error.errors()[0]
-            cause = first["msg"].removeprefix("Value error, ")
-            raise BatwiseError(f"{first['loc'][0]:.40}: {cause[0].lower()}{cause[1:]}") from None
+            name = str(error.errors()[0]["loc"][0])
+        if name not in cls.model_fields:
+            known = ", ".join(cls.model_fields)
+            raise BatwiseError(f"there is no field {name!a:.40}; choose from {known}")
+        rule = _RULES.get(name, f"{name} is one line of at most 256 characters")
+        raise BatwiseError(f"{rule}, not {fields[name]!a:.40}")
 
     @field_validator("walltime", mode="before")
     @classmethod
-    def _seconds(cls, value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        parts = re.fullmatch(r"(.*?) ?(s|min|m|h|d)?", value.strip().lower(), re.DOTALL)
-        try:
-            return spellings.duration(parts[1], _UNITS[parts[2] or "s"]) if parts else value
-        except ValueError:
-            raise ValueError(f"{value!a:.40} is not a time such as 7200, 2h or 2:00:00") from None
+    def _seconds(cls, value: Any) -> float:
+        return to_seconds(value)
 
     @field_validator("memory", mode="before")
     @classmethod
     def _kibibytes(cls, value: Any) -> Any:
-        if isinstance(value, str) and value[-1:].isalpha():
-            return spellings.kibibytes(value)
+        if isinstance(value, str) and value.strip()[-1:].isalpha():
+            return spellings.kibibytes(value.strip())
         return value
 
 

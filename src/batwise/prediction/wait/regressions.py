@@ -1,62 +1,53 @@
-"""The scikit-learn models of Yashchenko and Salnikov, kept as arrays once they are fitted."""
+"""The scikit-learn models of Yashchenko and Salnikov, stored as arrays once they are fitted."""
 
 from typing import Any
 
 import numpy as np
 
-from batwise.prediction.runtime.packing import pack, unpack
-from batwise.prediction.runtime.tree_sum import TreeSum
+from batwise.prediction.fitted.tree_sum import TreeSum
+from batwise.prediction.fitted.weighted_sum import SupportVectors, WeightedSum
 from batwise.prediction.wait.estimator import Estimator, Scaler, thinned
-from batwise.prediction.wait.features import PLAIN
 
 
 class Ridge(Estimator):
     def fit(self, rows: np.ndarray, waits: np.ndarray) -> None:
         from sklearn.linear_model import RidgeCV
 
-        self._scale = Scaler.of(rows, PLAIN)
+        self._scale = Scaler.of(self.features, rows)
         ridge = RidgeCV(alphas=np.logspace(0, 4, 5)).fit(self._scale(rows).astype(float), waits)
-        self._weights = np.append(ridge.coef_, ridge.intercept_)
+        self._sum = WeightedSum.of(ridge)
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
-        return self._scale(rows) @ self._weights[:-1] + self._weights[-1]
+        return self._sum(self._scale(rows))
 
     def state(self) -> dict[str, Any]:
-        return {"scale": self._scale.state(), "weights": pack(self._weights)}
+        return {"scale": self._scale.state(), **self._sum.state()}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self._scale = Scaler.from_state(state["scale"], PLAIN)
-        self._weights = unpack(state["weights"], float).reshape(PLAIN + 1)
+        self._scale = Scaler.from_state(self.features, state["scale"])
+        self._sum = WeightedSum.from_state(state, len(self.features))
 
 
 class Svr(Estimator):
     _MOST_JOBS = 6000  # the time to fit grows with their square
-    _GAMMA = 1 / PLAIN
 
     def fit(self, rows: np.ndarray, waits: np.ndarray) -> None:
         from sklearn.svm import SVR
 
-        self._scale, kept = Scaler.of(rows, PLAIN), thinned(len(rows), self._MOST_JOBS)
-        svr = SVR(C=2.0, gamma=self._GAMMA).fit(self._scale(rows[kept]), waits[kept])
-        self._vectors = svr.support_vectors_.astype(np.float32)
-        self._weights = np.append(svr.dual_coef_, svr.intercept_)
+        self._scale, sample = Scaler.of(self.features, rows), thinned(len(rows), self._MOST_JOBS)
+        svr = SVR(C=2.0, gamma=1 / len(self.features)).fit(self._scale(rows[sample]), waits[sample])
+        self._vectors = SupportVectors.of(svr, np.float32)
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
-        from sklearn.metrics.pairwise import rbf_kernel
-
-        total = np.full(len(rows), self._weights[-1])
-        if len(self._vectors):  # there are none if all waits were alike
-            total += rbf_kernel(self._scale(rows), self._vectors, self._GAMMA) @ self._weights[:-1]
-        return total
+        return self._vectors(self._scale(rows))
 
     def state(self) -> dict[str, Any]:
-        arrays = {"vectors": pack(self._vectors), "weights": pack(self._weights)}
-        return {"scale": self._scale.state(), **arrays}
+        return {"scale": self._scale.state(), **self._vectors.state()}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self._scale = Scaler.from_state(state["scale"], PLAIN)
-        self._weights = unpack(state["weights"], float).ravel()
-        self._vectors = unpack(state["vectors"], np.float32).reshape(len(self._weights) - 1, PLAIN)
+        columns = len(self.features)
+        self._scale = Scaler.from_state(self.features, state["scale"])
+        self._vectors = SupportVectors.from_state(state, columns, 1 / max(columns, 1), np.float32)
 
 
 class Forest(Estimator):
@@ -66,7 +57,7 @@ class Forest(Estimator):
         forest = RandomForestRegressor(
             50, min_samples_leaf=5, max_features=0.25, max_samples=0.5, random_state=0
         )
-        self._trees = TreeSum.of_forest(forest.fit(rows[:, :PLAIN], waits))
+        self._trees = TreeSum.of_forest(forest.fit(rows, waits))
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         return self._trees(rows)
@@ -75,4 +66,4 @@ class Forest(Estimator):
         return self._trees.state()
 
     def restore(self, state: dict[str, Any]) -> None:
-        self._trees = TreeSum.from_state(state, PLAIN)
+        self._trees = TreeSum.from_state(state, len(self.features))

@@ -15,9 +15,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from batwise.durations import DAY
 from batwise.errors import BatwiseError
 from batwise.prediction.wait.timeline import COLUMNS
-from batwise.prediction.wait.tracker import DAY
 from batwise.workloads import spellings
 from batwise.workloads.slurm import parse_slurm
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from batwise.errors import BatwiseError
+from batwise.workloads.schema import column
 from batwise.workloads.workload import Workload
 
 LABELS = ("user", "group", "queue")
@@ -39,11 +40,15 @@ class Timeline:
             )
         submit = jobs["submit"] + (workload.epoch or 0.0)
         start = submit + jobs["wait"]
-        table = jobs.assign(submit=submit, start=start, end=start + jobs["runtime"])
+        end = start + jobs["runtime"] + column(jobs, "suspended").fillna(0)
+        # What a job will hold is not known at its submission.
+        table = jobs.assign(
+            submit=submit, start=start, end=end, procs=column(jobs, "requested_procs")
+        )
         return cls(name, _completed(table), workload.utc_offset, workload.sha256)
 
     @classmethod
-    def of_records(cls, name: str, records: pd.DataFrame, utc_offset: float) -> Self:
+    def of_jobs(cls, name: str, records: pd.DataFrame, utc_offset: float) -> Self:
         """From `id` and `COLUMNS`, in any order. A job without a limit gets the longest known."""
         jobs = records.assign(id=pd.to_numeric(records["id"], errors="coerce"))
         jobs = jobs.sort_values(["submit", "id"], ignore_index=True)

@@ -2,6 +2,10 @@
 
 The tracker is told of a start or an end only when it happens, and holds no other trace of one.
 Features read nothing but the tracker, so they cannot see the future.
+
+It is not the kernel's ledger, which holds every job and links each to its user's earlier ones. Wait
+features need running totals for seven peer groups, jobs that leave the queue without starting, and
+a state small enough to pass between the server's processes at every poll.
 """
 
 import math
@@ -9,17 +13,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from batwise.durations import HOUR, WEEK
 from batwise.kernel.compiling import inlined, inner
+from batwise.prediction.events import STARTED, SUBMITTED
 
-PEERS = ("all", "queue", "user", "group", "size", "shape", "twin")
-"""The circles that a job belongs to. `size` shares its power of two of processors; `shape` also
-its queue and rough walltime; a `twin` is the same request by the same user."""
-ALL, QUEUE, USER, GROUP, SIZE, SHAPE, TWIN = range(len(PEERS))
-CIRCLES = len(PEERS)
-
-HOUR = 3600.0
-DAY = 24 * HOUR
-WEEK = 7 * DAY
+PEERS = ("all", "queue", "user", "group", "size", "shape", "identical")
+"""The peer groups that a job belongs to. `size` shares its power of two of processors; `shape`
+also its queue and rough walltime; `identical` is the same request by the same user."""
+ALL, QUEUE, USER, GROUP, SIZE, SHAPE, IDENTICAL = range(len(PEERS))
+PEER_GROUPS = len(PEERS)
 
 JOB = np.dtype(
     [
@@ -29,7 +31,7 @@ JOB = np.dtype(
         ("walltime", "f8"),
         ("memory", "f8"),
         ("start", "f8"),  # NaN until the tracker hears of it
-        ("peers", "i8", (CIRCLES,)),  # rows of the tallies
+        ("peers", "i8", (PEER_GROUPS,)),  # rows of the tallies
     ]
 )
 TALLY = np.dtype(
@@ -48,8 +50,6 @@ TALLY = np.dtype(
         ("peak_busy", "f8"),  # fading over 100 weeks, as machines shrink rarely
     ]
 )
-EVENT = np.dtype([("time", "f8"), ("kind", "i8"), ("job", "i8")])
-ENDED, SUBMITTED, STARTED = range(3)
 COUNTS = np.dtype([("waiting", "i8"), ("running", "i8")])
 
 
@@ -80,8 +80,8 @@ def faded(amount: float, age: float, lifetime: float) -> float:
 @inlined
 def expected_runtime(tracker: Tracker, job: np.record) -> float:
     """The walltime, times the share of it that the closest finished peers used."""
-    for circle in (TWIN, USER, ALL):
-        tally = tracker.tallies[job.peers[circle]]
+    for peer_group in (IDENTICAL, USER, ALL):
+        tally = tracker.tallies[job.peers[peer_group]]
         if tally.ends > 0:
             return max(1.0, tally.used_share * job.walltime)
     return job.walltime
@@ -108,8 +108,8 @@ def _remove(numbers: np.ndarray, count: int, number: int) -> None:
 def _start(tracker: Tracker, job: np.record, now: float) -> None:
     job.start = now
     wait = log_minutes(now - job.submit)
-    for circle in range(CIRCLES):
-        tally = tracker.tallies[job.peers[circle]]
+    for peer_group in range(PEER_GROUPS):
+        tally = tracker.tallies[job.peers[peer_group]]
         tally.starts += 1
         tally.last_wait = wait
         tally.recent_wait += (wait - tally.recent_wait) / min(tally.starts, 5)
@@ -125,8 +125,8 @@ def _start(tracker: Tracker, job: np.record, now: float) -> None:
 def _finish(tracker: Tracker, job: np.record, now: float) -> None:
     runtime = now - job.start
     share = min(1.0, runtime / job.walltime)
-    for circle in range(CIRCLES):
-        tally = tracker.tallies[job.peers[circle]]
+    for peer_group in range(PEER_GROUPS):
+        tally = tracker.tallies[job.peers[peer_group]]
         tally.ends += 1
         tally.used_share += (share - tally.used_share) / min(tally.ends, 3)
         tally.usage = faded(tally.usage, now - tally.last_end, WEEK) + runtime * job.procs

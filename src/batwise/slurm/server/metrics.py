@@ -2,7 +2,7 @@
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from batwise.prediction.wait.replay import Snapshot
+from batwise.prediction.wait.feature_matrix import QueueState
 
 _BUCKETS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1)
 
@@ -21,7 +21,7 @@ class Metrics:
         self.seconds = Histogram(
             "batwise_answer_seconds", "Time to answer", buckets=_BUCKETS, registry=registry
         )
-        self.chores = Counter(
+        self.refreshes = Counter(
             "batwise_chores", "Polls and trainings", ["chore", "outcome"], registry=registry
         )
         self.training = gauge("training", "1 while a model is being trained")
@@ -29,8 +29,8 @@ class Metrics:
         self._polled = gauge("poll_timestamp_seconds", "When Slurm was last read")
         self._jobs = gauge("jobs", "Jobs known at the last poll", "state")
 
-    def observe(self, snapshot: Snapshot, history: int) -> None:
-        self._polled.set(snapshot.time)
-        counts = {"waiting": snapshot.waiting, "running": snapshot.running, "history": history}
+    def observe(self, queue: QueueState, history: int) -> None:
+        self._polled.set(queue.time)
+        counts = {"waiting": queue.waiting, "running": queue.running, "history": history}
         for state, count in counts.items():
             self._jobs.labels(state).set(count)

@@ -1,4 +1,4 @@
-"""Answer from the latest snapshot and model, while background threads replace them."""
+"""Answer from the latest cluster and model, while background threads replace them."""
 
 import logging
 import threading
@@ -13,13 +13,13 @@ from batwise.errors import BatwiseError
 from batwise.prediction.wait.cluster import Cluster
 from batwise.prediction.wait.model import FEWEST_JOBS, Recipe, WaitModel
 from batwise.prediction.wait.question import Question
-from batwise.slurm.server import chores
+from batwise.slurm.server import refresh
 from batwise.slurm.server.metrics import Metrics
 from batwise.slurm.server.store import Store
 from batwise.slurm.server.worker import Worker
 
 _log = logging.getLogger("batwise")
-_LONGEST_CHORE = 2 * 3600
+_LONGEST_REFRESH = 2 * 3600
 _RETRY = 600
 """Seconds before a failed training is tried again."""
 
@@ -45,7 +45,7 @@ class Service:
         return cluster.answer(model, question, self._now(cluster))
 
     def _now(self, cluster: Cluster) -> float:
-        return cluster.snapshot.time
+        return cluster.state.time
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -100,7 +100,7 @@ class LiveService(Service):
         if cluster is None:
             failed = "poll" in self._failures
             raise NotReady("Slurm cannot be read" if failed else "still reading Slurm's history")
-        age = time.time() - cluster.snapshot.time
+        age = time.time() - cluster.state.time
         if age > max(600, 10 * self._settings.poll):
             raise NotReady(f"Slurm was last read {age / 60:.0f} min ago")
         if model is None and self._history < FEWEST_JOBS:
@@ -126,33 +126,33 @@ class LiveService(Service):
             self._trainer.stop()
 
     @contextmanager
-    def _attempt(self, chore: str) -> Iterator[None]:
-        """Whatever goes wrong, the last snapshot and model stay, and the loop goes on."""
+    def _attempt(self, activity: str) -> Iterator[None]:
+        """Whatever goes wrong, the last cluster and model stay, and the loop goes on."""
         try:
             yield
         except Exception as error:
             if not self._stopping.is_set():
-                _log.warning("%s failed: %s", chore, error)
-                self._failures.add(chore)
-                self.metrics.chores.labels(chore, "failed").inc()
+                _log.warning("%s failed: %s", activity, error)
+                self._failures.add(activity)
+                self.metrics.refreshes.labels(activity, "failed").inc()
         else:
-            self._failures.discard(chore)
-            self.metrics.chores.labels(chore, "done").inc()
+            self._failures.discard(activity)
+            self.metrics.refreshes.labels(activity, "done").inc()
 
     def poll(self) -> None:
         arguments = (self._store, self._settings.days, self._settings.queue)
         with self._attempt("poll"):
-            cluster, history = self._poller.call(chores.poll, *arguments, timeout=_LONGEST_CHORE)
+            cluster, history = self._poller.call(refresh.poll, *arguments, timeout=_LONGEST_REFRESH)
             if self.cluster is None:
                 cluster.warm_up()
                 _log.info("read Slurm: %d started jobs in the history", history)
             self.cluster, self._history = cluster, history
-            self.metrics.observe(cluster.snapshot, history)
+            self.metrics.observe(cluster.state, history)
 
     def retrain(self) -> None:
         arguments = (self._store, self._settings.recipe, self._settings.queue, self._model_file)
         with self.metrics.training.track_inprogress(), self._attempt("training"):
-            self._trainer.call(chores.train, *arguments, timeout=_LONGEST_CHORE)
+            self._trainer.call(refresh.train, *arguments, timeout=_LONGEST_REFRESH)
             self._adopt(WaitModel.load(self._model_file))
             _log.info("trained a new model")
         self._trainer.stop()  # its memory is not needed for hours

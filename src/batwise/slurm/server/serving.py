@@ -9,6 +9,7 @@ import platformdirs
 import uvicorn
 from threadpoolctl import threadpool_limits
 
+from batwise import progress
 from batwise.errors import BatwiseError, warn
 from batwise.files.outputs import StrPath
 from batwise.prediction.wait import slurm
@@ -26,6 +27,7 @@ def serve_waits(
     *,
     model: StrPath = "lookahead",
     queue: str | None = None,
+    procs: int | None = None,
     host: str = "127.0.0.1",
     port: int = 8642,
     token_file: StrPath | None = None,
@@ -37,6 +39,8 @@ def serve_waits(
     """Answer until interrupted, about this host's Slurm or about the last moment of a log."""
     if not (0 < days <= 3650 and poll > 0 and retrain > 0):
         raise BatwiseError("--days (at most 3650), --poll and --retrain must be above 0")
+    if procs is not None and (log is None or procs < 1):
+        raise BatwiseError("--procs is the size of a log's machine, 1 or more; Slurm tells its own")
     token = read_token(token_file) if token_file else None
     trained, recipe = load_if_file(model), Recipe(str(model))
     if trained is None:
@@ -55,9 +59,10 @@ def serve_waits(
                 Settings(folder, recipe, queue, days, poll, retrain), trained
             )
         else:
+            progress.note("Reading the log")
             workload = read_log(log)
             timeline = Timeline.of_workload(workload).of_queue(queue)
-            cluster = Cluster.of_log(timeline, workload.procs)
+            cluster = Cluster.of_log(timeline, procs or workload.procs)
             service = Service(cluster, trained or WaitModel.train(recipe, timeline))
         address, port = listener.getsockname()[:2]
         if token is None and not ipaddress.ip_address(address).is_loopback:

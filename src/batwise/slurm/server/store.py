@@ -67,7 +67,7 @@ class Store:
             rows = database.execute(f"SELECT * FROM ({latest}) UNION ALL SELECT * FROM present")
             jobs = pd.DataFrame(rows.fetchall(), columns=["id", *COLUMNS], dtype=object)
         numbers = {name: float for name in COLUMNS if name not in LABELS}
-        return Timeline.of_records("the cluster", jobs.astype(numbers), utc_offset())
+        return Timeline.of_jobs("the cluster", jobs.astype(numbers), utc_offset())
 
 
 def _rows(jobs: pd.DataFrame) -> list[list[object]]:

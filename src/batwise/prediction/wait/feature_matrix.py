@@ -10,23 +10,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from batwise.drivers.embedded.forward import Player
+from batwise.drivers.embedded.forward import Engine
 from batwise.errors import BatwiseError
 from batwise.kernel.compiling import compiled
-from batwise.prediction.wait import features, plays
+from batwise.prediction.events import EVENT, SUBMITTED, events_of
+from batwise.prediction.wait import features, rollouts
 from batwise.prediction.wait.timeline import LABELS, Timeline
-from batwise.prediction.wait.tracker import (
-    ALL,
-    ENDED,
-    EVENT,
-    JOB,
-    PEERS,
-    STARTED,
-    SUBMITTED,
-    Tracker,
-    hear,
-    new_tracker,
-)
+from batwise.prediction.wait.tracker import ALL, JOB, PEERS, Tracker, hear, new_tracker
 
 _MOST_PROCS = 2**24
 _ASKED = 3
@@ -44,12 +34,12 @@ class Request(NamedTuple):
 
 
 @compiled
-def _advance(tracker: Tracker, events: np.ndarray, player: Player, rows: np.ndarray) -> None:
+def _advance(tracker: Tracker, events: np.ndarray, engine: Engine, rows: np.ndarray) -> None:
     filled = 0
     for event in events:
         if event.kind == _ASKED:
             features.describe(tracker, tracker.jobs[event.job], rows[filled])
-            plays.play_all(tracker, tracker.jobs[event.job], player, rows[filled].played)
+            rollouts.run_all(tracker, tracker.jobs[event.job], engine, rows[filled].rollouts)
             filled += 1
         else:
             hear(tracker, event)
@@ -59,12 +49,12 @@ def _describe(tracker: Tracker, events: np.ndarray, most_procs: float) -> np.nda
     if most_procs > _MOST_PROCS:
         raise BatwiseError(f"waits are predicted for up to {_MOST_PROCS:,} processors")
     rows = np.zeros(np.count_nonzero(events["kind"] == _ASKED), features.ROW)
-    _advance(tracker, events, plays.new_player(int(most_procs)), rows)
+    _advance(tracker, events, rollouts.new_engine(int(most_procs)), rows)
     return features.as_matrix(rows)
 
 
-def _circle_keys(jobs: Mapping[str, Any]) -> np.ndarray:
-    """For each job, a hash that names each of its circles."""
+def _peer_keys(jobs: Mapping[str, Any]) -> np.ndarray:
+    """For each job, a hash that names each of its peer groups."""
     procs, walltime = (np.asarray(jobs[name], float) for name in ("procs", "walltime"))
     user, group, queue = (pd.util.hash_array(np.asarray(jobs[name], object)) for name in LABELS)
     size, length = np.ceil(np.log2(procs)), np.floor(np.log2(walltime) / 1.5)
@@ -75,14 +65,14 @@ def _circle_keys(jobs: Mapping[str, Any]) -> np.ndarray:
         "group": [group],
         "size": [size],
         "shape": [queue, size, length],
-        "twin": [user, queue, procs, walltime],
+        "identical": [user, queue, procs, walltime],
     }
     keys = np.empty((len(procs), len(PEERS)), np.uint64)
-    for circle, name in enumerate(PEERS):
-        key = np.full(len(procs), circle, np.uint64)
+    for peer_group, name in enumerate(PEERS):
+        key = np.full(len(procs), peer_group, np.uint64)
         for part in parts[name]:
             key = pd.util.hash_array(key ^ part.view(np.uint64))
-        keys[:, circle] = key
+        keys[:, peer_group] = key
     return keys
 
 
@@ -96,40 +86,23 @@ def _job_records(jobs: Mapping[str, Any], peers: np.ndarray, utc_offset: float) 
 
 
 def _tracker(timeline: Timeline) -> tuple[Tracker, np.ndarray]:
-    """A tracker that has heard nothing, and its circles' keys. One tally more stays blank."""
+    """A tracker that has heard nothing, and its peer groups' keys. One tally more stays blank."""
     jobs: Any = timeline.jobs
-    peers, keys = pd.factorize(_circle_keys(jobs).ravel(), sort=True)
+    peers, keys = pd.factorize(_peer_keys(jobs).ravel(), sort=True)
     records = _job_records(jobs, peers.reshape(-1, len(PEERS)), timeline.utc_offset)
     return new_tracker(records, len(keys) + 1), keys
 
 
 def _events(timeline: Timeline, asked: np.ndarray, now: float = np.inf) -> np.ndarray:
-    """What happened up to a submission at `now`.
-
-    Within an instant, jobs end, then arrive in order, then start. So a new job knows of the ends
-    of its instant, and not of the scheduler's answer to it.
-    """
+    """What happened up to a submission at `now`, with a question before each job of `asked`."""
     submit, start, end = (
         timeline.jobs[name].to_numpy(float) for name in ("submit", "start", "end")
     )
-    everyone = np.arange(len(submit))
-    fleeting = end <= np.fmax(submit, start)
-    parts = [
-        (ENDED, end, everyone[~fleeting], 0),
-        (_ASKED, submit, asked, 1),
-        (SUBMITTED, submit, everyone, 1),
-        (STARTED, start, everyone, 2),
-        (ENDED, end, everyone[fleeting], 3),
-    ]
-    sizes = [len(jobs) for _, _, jobs, _ in parts]
-    events = np.zeros(sum(sizes), EVENT)
-    events["kind"] = np.repeat([kind for kind, *_ in parts], sizes)
-    events["time"] = np.concatenate([times[jobs] for _, times, jobs, _ in parts])
-    events["job"] = np.concatenate([jobs for _, _, jobs, _ in parts])
-    phase = np.repeat([phase for *_, phase in parts], sizes)
-    known = (events["time"] < now) | ((events["time"] == now) & (phase <= 1))
-    order = np.lexsort((events["job"], phase, events["time"]))
-    return events[order[known[order]]]
+    events = events_of(submit, start, end, now)
+    places = np.flatnonzero((events["kind"] == SUBMITTED) & np.isin(events["job"], asked))
+    questions = events[places]
+    questions["kind"] = _ASKED
+    return np.insert(events, places, questions)
 
 
 def features_of(timeline: Timeline, rows: np.ndarray) -> np.ndarray:
@@ -138,7 +111,7 @@ def features_of(timeline: Timeline, rows: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Snapshot:
+class QueueState:
     """A cluster at one instant. It keeps the jobs then in the system and none of the others."""
 
     time: float
@@ -153,10 +126,10 @@ class Snapshot:
         waiting, running = tracker.counts[0]
         present = np.concatenate([tracker.waiting[:waiting], tracker.running[:running]])
         places = np.arange(len(present))
-        kept = tracker._replace(
+        reduced = tracker._replace(
             jobs=tracker.jobs[present], waiting=places[:waiting], running=places[waiting:]
         )
-        return cls(now, timeline.utc_offset, kept, keys)
+        return cls(now, timeline.utc_offset, reduced, keys)
 
     @property
     def waiting(self) -> int:
@@ -167,9 +140,9 @@ class Snapshot:
         return len(self._tracker.running)
 
     def features(self, requests: Sequence[Request], now: float) -> np.ndarray:
-        """Describe each request as if it alone were submitted, at or after the snapshot's time."""
+        """Describe each request as if it alone were submitted, at or after the state's time."""
         asked = dict(zip(Request._fields, zip(*requests, strict=True), strict=True))
-        keys = _circle_keys(asked)
+        keys = _peer_keys(asked)
         places = np.searchsorted(self._keys, keys)
         places[np.append(self._keys, np.uint64(0))[places] != keys] = len(self._keys)
         records = _job_records({**asked, "submit": now}, places, self.utc_offset)

@@ -9,6 +9,7 @@ from numba.core import event, sigutils
 from numba.core.ccallback import CFunc
 
 from batwise import progress
+from batwise.kernel import deferred
 from batwise.kernel.compile_cache import MachineCodeCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -26,19 +27,23 @@ def compiled(function: Function) -> Function:
 
     It may be one that is also `inner` or `inlined` for compiled callers.
     """
-    dispatcher: Any = _compile(getattr(function, "py_func", function), nogil=True)
+    dispatcher: Any = _compile(
+        getattr(function, "py_func", function), nogil=True, pipeline_class=deferred.OUTER
+    )
     dispatcher._cache = MachineCodeCache(dispatcher.py_func)
     return dispatcher
 
 
 def inner(function: Function) -> Function:
     """Compile a function that only compiled code calls."""
-    return _compile(function, no_cpython_wrapper=True)
+    return _compile(function, no_cpython_wrapper=True, pipeline_class=deferred.INNER)
 
 
 def inlined(function: Function) -> Function:
     """As `inner`, for a function that costs less to copy into its callers than to call."""
-    return _compile(function, no_cpython_wrapper=True, forceinline=True)
+    return _compile(
+        function, no_cpython_wrapper=True, pipeline_class=deferred.INNER, forceinline=True
+    )
 
 
 def bound(function: Any, *example: Any) -> Callable[..., Any]:
@@ -52,7 +57,9 @@ def bound(function: Any, *example: Any) -> Callable[..., Any]:
 @functools.cache
 def callback(function: Callable[..., Any], signature: Any) -> Any:
     """Compile a function that the kernel calls through its `address`."""
-    code: Any = CFunc(function, sigutils.normalize_signature(signature), {}, dict(_OPTIONS))
+    code: Any = CFunc(
+        function, sigutils.normalize_signature(signature), {}, dict(_OPTIONS), deferred.OUTER
+    )
     code._cache = MachineCodeCache(function)
     code.compile()
     return code

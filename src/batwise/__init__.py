@@ -3,4 +3,12 @@
 import lazy_loader
 
 # The public names are listed in __init__.pyi. Each is imported on first use, so `--help` is quick.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+def __getattr__(name: str) -> object:
+    found = _load(name)
+    from batwise.public import checked
+
+    globals()[name] = checked(found)
+    return globals()[name]

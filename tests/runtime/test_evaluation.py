@@ -66,6 +66,13 @@ def test_the_papers_protocol_drops_the_shortest_and_the_top_two_percent(log_of):
     assert [len(rows) for rows in trial.folds[0]] == [117, 79]
 
 
+@pytest.mark.parametrize(("protocol", "seconds"), [("paper", 900), ("causal", 600)])
+def test_the_papers_protocol_clips_neither_runtimes_nor_predictions(log_of, protocol, seconds):
+    trial = Trial.of(log_of(range(0, 20_000, 1000), [900] * 20, walltime=600.0), protocol)
+    for name in ("tree", "jrpl-tree"):
+        assert trial.predict(name).to_numpy().tolist() == [[seconds, seconds]] * 8
+
+
 def test_causal_folds_train_only_on_the_past(log_of):
     folds = Trial.of(log_of(range(0, 80, 10), [5] * 8), folds=3).folds
     assert [fold.scored.tolist() for fold in folds] == [[2, 3], [4, 5], [6, 7]]

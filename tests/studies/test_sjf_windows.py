@@ -1,10 +1,11 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from batwise import study_sjf_windows
+from batwise import BatwiseError, study_sjf_windows
 from batwise.studies.sjf_windows import run_windows
 from batwise.workloads.generate import generate_workload
 from batwise.workloads.swf import write_swf
@@ -68,3 +69,14 @@ def test_the_function_returns_the_tables_of_its_report(tmp_path):
     for name in ("errors", "backfilling"):
         written = pd.read_csv(tmp_path / f"{name}.csv")
         assert written["mae"].tolist() == pytest.approx(tables[name]["mae"].tolist(), nan_ok=True)
+
+
+def test_the_papers_split_scores_the_last_tenth_of_the_completed_jobs(tmp_path):
+    log = generate_workload(jobs=200, procs=64, seed=3)
+    log = replace(log, jobs=log.jobs.assign(wait=0.0).drop(columns="state", errors="ignore"))
+    options = {"predictors": ["linear"], "training_percent": 90, "without_failed": True}
+    with pytest.raises(BatwiseError, match="does not say which jobs failed"):
+        study_sjf_windows(log, **options, folder=tmp_path)
+    log.jobs["state"] = ["COMPLETED", "FAILED", "COMPLETED", "TIMEOUT"] * 50
+    assert set(study_sjf_windows(log, **options, folder=tmp_path)["errors"]["jobs"]) == {10}
+    assert "100 jobs that did not complete" in (tmp_path / "report.html").read_text()

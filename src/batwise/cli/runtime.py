@@ -45,7 +45,7 @@ def evaluate(
         Literal["causal", "paper"],
         typer.Option(
             help="causal uses only what was known at each submission. paper follows JRPL: it "
-            "drops the shortest and longest jobs, and lets runtimes be known at once.",
+            "drops the shortest and longest jobs, clips no runtime, and tells each at once.",
         ),
     ] = "causal",
     folds: Annotated[
@@ -106,6 +106,7 @@ def predict(
     application: Annotated[str, _of_job("Executable or job name.")] = "",
     workdir: Annotated[str, _of_job("Work directory.")] = "",
     memory: Annotated[float, _of_job("KiB requested for each processor.")] = 0.0,
+    gpus: Annotated[float, _of_job("GPUs requested.")] = 0.0,
     at: Annotated[
         datetime | None,
         _of_job("Local submit time, as 2025-06-02T09:00:00; else the training log's end."),
@@ -117,7 +118,7 @@ def predict(
     from batwise.prediction.runtime.models import predict_runtime, predict_runtimes
 
     texts = {"user": user, "group": group, "queue": queue, "application": application}
-    job: dict[str, Any] = {**texts, "workdir": workdir, "memory": memory, "at": at}
+    job: dict[str, Any] = {**texts, "workdir": workdir, "memory": memory, "gpus": gpus, "at": at}
     if log is None:
         if procs is None or walltime is None or output:
             raise BatwiseError("give --procs and --walltime for one job, or a LOG and -o for many")

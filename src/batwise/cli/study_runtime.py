@@ -54,6 +54,12 @@ def sjf_windows(
             help="Release a window's jobs at its end, or as in the paper at its start.",
         ),
     ] = "causal",
+    training_percent: Annotated[
+        int, typer.Option(min=1, max=99, help="Of the jobs, from the first. The paper has 90.")
+    ] = 60,
+    without_failed: Annotated[
+        bool, typer.Option("--without-failed", help="As in the paper, use only completed jobs.")
+    ] = False,
     procs: Procs = None,
     output: Output = Path("batwise-study-sjf-windows"),
     figures: Figures = "svg",
@@ -67,7 +73,14 @@ def sjf_windows(
     from batwise.studies.sjf_windows_report import answer, ranking, write_windows_report
 
     result = run_sjf_windows(
-        log, predictors=predictors, windows=windows, nodes=nodes, protocol=protocol, procs=procs
+        log,
+        predictors=predictors,
+        windows=windows,
+        nodes=nodes,
+        protocol=protocol,
+        training_percent=training_percent,
+        without_failed=without_failed,
+        procs=procs,
     )
     page = write_windows_report(result, output, figures)
     if as_json:

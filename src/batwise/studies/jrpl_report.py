@@ -63,9 +63,10 @@ def write_jrpl_report(study: JrplStudy, folder: StrPath, figure_format: str = "s
         "Each base model against its JRPL form",
         "APA is the mean of the smaller over the larger of prediction and runtime, so 1 is "
         "perfect. An open dot is a base model, and the filled dot is JRPL on top of it.\n\n"
-        "The paper's protocol drops jobs under 180 s and the longest 2%, and lets a runtime be "
-        "known as soon as its job is submitted. The causal protocol keeps every job, and tells a "
-        "runtime only when the job has ended. Both score the last 40% of the jobs.",
+        "The paper's protocol drops jobs under 180 s and the longest 2%, takes runtimes as logged, "
+        "and lets one be known as soon as its job is submitted. The causal protocol keeps every "
+        "job, clips its runtime to its walltime, and tells it only when the job has ended. Both "
+        "score the last 40% of the jobs. last2 and history never predict above the walltime.",
         _overview(study.scores),
         study.scores,
         side_by_side(study),

@@ -16,10 +16,16 @@ from batwise.policies.policy import ORACLE, REQUEST
 from batwise.prediction.runtime.catalog import PredictorSpec, make_predictor, predictor_name
 from batwise.prediction.runtime.evaluation import summarize as summarize_errors
 from batwise.prediction.runtime.models import train_predictor
-from batwise.prediction.runtime.protocols import Trial, check_protocol, shuffled_folds
+from batwise.prediction.runtime.protocols import (
+    TRAINING_PERCENT,
+    Trial,
+    check_protocol,
+    shuffled_folds,
+)
 from batwise.prediction.runtime.regression import Regression
 from batwise.schedules.metrics import summarize
 from batwise.workloads.read import Log, read_log
+from batwise.workloads.schema import column
 from batwise.workloads.workload import Workload
 
 FCFS = "fcfs"
@@ -36,6 +42,9 @@ _DAY = 86_400
 class WindowsStudy:
     workload: Workload
     protocol: str
+    training_percent: int
+    failed: int | None
+    """How many jobs were left out because they did not complete, if that was asked."""
     errors: pd.DataFrame
     """For each predictor; `cv_` columns are from cross-validation on the training jobs."""
     runs: pd.DataFrame
@@ -86,10 +95,14 @@ def run_sjf_windows(
     windows: Sequence[float] | None = None,
     nodes: Sequence[int] | None = None,
     protocol: str = "causal",
+    training_percent: int = TRAINING_PERCENT,
+    without_failed: bool = False,
     procs: int | None = None,
 ) -> WindowsStudy:
-    """Train on the first 60% of the log and schedule the rest. The defaults are the paper's."""
+    """Train on the first jobs of the log and schedule the rest."""
     check_protocol(protocol)
+    if not 0 < training_percent < 100:
+        raise BatwiseError(f"the training percentage must be from 1 to 99, not {training_percent}")
     windows, nodes = sorted({*(windows or _PAPER_WINDOWS)}), sorted({*(nodes or _PAPER_NODES)})
     if not (windows[0] > 0 and nodes[0] > 0):
         raise BatwiseError("windows and nodes must be above 0")
@@ -99,7 +112,8 @@ def run_sjf_windows(
         make_predictor(spec)
     workload = read_log(log, procs=procs)
     workload.machine_size()
-    trial = Trial.of(workload)
+    used = _completed(workload) if without_failed else workload
+    trial = Trial.of(used, training_percent=training_percent)
     predictions, errors, backfilling = {}, [], []
     with progress.bar("Predicting and scheduling", len(specs)) as advance:
         for name, spec in specs.items():
@@ -121,7 +135,19 @@ def run_sjf_windows(
     table = pd.DataFrame(errors).drop(columns="coverage_90")
     busy = float(runtimes.sum() / max(np.ptp(clocks), runtimes.max()))
     ranked = _ranked(pd.DataFrame(backfilling), table)
-    return WindowsStudy(workload, protocol, table, pd.DataFrame(runs), ranked, busy)
+    failed = len(workload.jobs) - len(used.jobs) if without_failed else None
+    return WindowsStudy(
+        workload, protocol, training_percent, failed, table, pd.DataFrame(runs), ranked, busy
+    )
+
+
+def _completed(workload: Workload) -> Workload:
+    """Without the jobs that the log says failed, timed out or were cancelled."""
+    states = column(workload.jobs, "state")
+    if (states == "").all():
+        raise BatwiseError(f"{workload.name}: the log does not say which jobs failed")
+    jobs = workload.jobs[states.isin(["COMPLETED", ""])]
+    return replace(workload, jobs=jobs.reset_index(drop=True))
 
 
 def _cross_validated(trial: Trial, spec: PredictorSpec) -> dict[str, float]:
@@ -145,8 +171,10 @@ def _backfilled(trial: Trial, name: str, spec: PredictorSpec) -> list[dict[str, 
     rows = []
     for policy in (*BACKFILLING_POLICIES, *([FCFS] if name == REQUEST else [])):
         summary = summarize(simulate(scored, policy, estimate=spec))
-        kept = {key: summary[key] for key in ("mean_bsld", "mean_wait", "max_wait", "utilization")}
-        rows.append({"policy": policy, "estimate": name} | kept)
+        figures = {
+            key: summary[key] for key in ("mean_bsld", "mean_wait", "max_wait", "utilization")
+        }
+        rows.append({"policy": policy, "estimate": name} | figures)
     return rows
 
 

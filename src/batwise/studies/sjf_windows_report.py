@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from batwise.files.outputs import StrPath
 from batwise.policies.policy import ORACLE
 from batwise.prediction.runtime.catalog import PredictorSpec
+from batwise.prediction.runtime.protocols import TRAINING_PERCENT
 from batwise.reports import wording
 from batwise.reports.figures import COLORS, GREY, new_figure
 from batwise.reports.page import Section, check_figure_format, write_report
@@ -31,6 +32,8 @@ def study_sjf_windows(
     windows: Sequence[float] | None = None,
     nodes: Sequence[int] | None = None,
     protocol: str = "causal",
+    training_percent: int = TRAINING_PERCENT,
+    without_failed: bool = False,
     procs: int | None = None,
     folder: StrPath = "batwise-study-sjf-windows",
     figure_format: str = "svg",
@@ -38,7 +41,14 @@ def study_sjf_windows(
     """Write the report, and return its tables: `errors`, Algorithm 1's `runs` and `backfilling`."""
     check_figure_format(figure_format)
     study = run_sjf_windows(
-        log, predictors=predictors, windows=windows, nodes=nodes, protocol=protocol, procs=procs
+        log,
+        predictors=predictors,
+        windows=windows,
+        nodes=nodes,
+        protocol=protocol,
+        training_percent=training_percent,
+        without_failed=without_failed,
+        procs=procs,
     )
     write_windows_report(study, folder, figure_format)
     return study.tables()
@@ -92,9 +102,10 @@ def write_windows_report(study: WindowsStudy, folder: StrPath, figure_format: st
         Section(
             "errors",
             "Prediction error",
-            "Predictors train on the first 60% of the log and are scored on the rest, each job "
-            "from what was known at its submission. The cross-validated MAE is from ten shuffled "
-            "folds of the training jobs, where a model also sees each job's successors.",
+            f"Predictors train on the first {study.training_percent}% of the jobs and are scored "
+            "on the rest, each job from what was known at its submission. The cross-validated MAE "
+            "is from ten shuffled folds of the training jobs, where a model also sees each job's "
+            f"successors.{_left_out(study)}",
             table=study.errors,
             shown=_errors(study.errors),
         ),
@@ -137,6 +148,15 @@ def write_windows_report(study: WindowsStudy, folder: StrPath, figure_format: st
         sections=sections,
         inputs=[study.workload],
         figure_format=figure_format,
+    )
+
+
+def _left_out(study: WindowsStudy) -> str:
+    if study.failed is None:
+        return ""
+    return (
+        f"\n\nLeft out everywhere: {wording.count(study.failed, 'job')} that did not complete. No "
+        "scheduler knows that of a job in advance, and the machine is less loaded without them."
     )
 
 

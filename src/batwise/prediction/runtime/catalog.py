@@ -22,7 +22,7 @@ from batwise.workloads.workload import Workload
 PredictorSpec = Any
 """A name, a model file, a .py file, a Predictor or a scikit-learn regressor."""
 
-_KIND, _VERSION = "runtime-model", 1
+_KIND, _VERSION = "runtime-model", 2
 
 
 def _late(module: str, name: str) -> Callable[..., Any]:

@@ -56,6 +56,9 @@ class _Group:
 
 
 class Jrpl(Predictor):
+    clips_to_walltime = True
+    """Its paper does not, since in some of its logs jobs run beyond their request."""
+
     def __init__(self, base: Predictor, by: str = "user") -> None:
         if by not in _GROUPINGS:
             raise BatwiseError(f"cannot group by {by}; choose from {', '.join(_GROUPINGS)}")
@@ -84,12 +87,15 @@ class Jrpl(Predictor):
         base = self._fitted.pop(job) if job in self._fitted else self._base.submitted(job)
         if base is None:
             return job.walltime
-        base, local = clipped(base, job), None
+        base, local = self._clipped(base, job), None
         if group.runtimes:
-            local = clipped(_halving_sum(group.runtimes, group.runtimes[0]), job)
+            local = self._clipped(_halving_sum(group.runtimes, group.runtimes[0]), job)
         self._pending[job.number] = base, local
         trusted = _halving_sum(group.votes, 0.0) > _VOTE_THRESHOLD
         return local if trusted and local is not None else base
+
+    def _clipped(self, prediction: float, job: Job) -> float:
+        return clipped(prediction, job) if self.clips_to_walltime else max(prediction, 1.0)
 
     def started(self, job: Job, now: float) -> None:
         self._base.started(job, now)

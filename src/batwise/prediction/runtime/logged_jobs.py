@@ -18,9 +18,12 @@ def jobs_of(workload: Workload) -> list[Job]:
     table = workload.jobs
     columns = {
         "number": range(len(table)),
-        **{name: table[name].tolist() for name in ("submit", "procs", "walltime")},
+        "procs": column(table, "requested_procs").astype(int).tolist(),
+        **{name: table[name].tolist() for name in ("submit", "walltime")},
         **{name: column(table, name).fillna("").tolist() for name in LABELS},
         "memory": column(table, "memory").fillna(0.0).tolist(),
+        "gpus": column(table, "requested_gpus").fillna(0.0).tolist(),
+        "array": column(table, "array_id").fillna(-1.0).tolist(),
         "clock": (table["submit"] + (workload.epoch or 0.0) + workload.utc_offset).tolist(),
     }
     return list(map(Job._make, zip(*(columns[name] for name in Job._fields), strict=True)))
@@ -35,7 +38,7 @@ class LoggedJobs:
     starts: np.ndarray
     ends: np.ndarray
     leaks: bool = False
-    """Tell each job's runtime as soon as it has been predicted, before the next submission."""
+    """As in the JRPL paper: a runtime is not clipped, and is told before the next submission."""
 
     @classmethod
     def of(cls, workload: Workload, *, leaks: bool = False) -> Self:
@@ -46,9 +49,9 @@ class LoggedJobs:
                 "are not delays), so there is nothing to learn or to score"
             )
         submits, logged = table["submit"].to_numpy(float), table["runtime"].to_numpy(float)
-        runtimes = np.minimum(logged, table["walltime"].to_numpy(float))
         if leaks:
-            return cls(jobs_of(workload), runtimes, submits, submits, leaks=True)
+            return cls(jobs_of(workload), logged, submits, submits, leaks=True)
+        runtimes = np.minimum(logged, table["walltime"].to_numpy(float))
         if unknown := int(table["wait"].isna().sum()):
             warn(
                 f"{name}: {unknown:,} of {len(table):,} jobs have no wait. They are taken to start "

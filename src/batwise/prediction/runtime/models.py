@@ -59,6 +59,7 @@ def predict_runtime(
     application: str = "",
     workdir: str = "",
     memory: float = 0.0,
+    gpus: float = 0.0,
     at: datetime | None = None,
 ) -> dict[str, float]:
     """Predict one job, submitted `at` a time on the site's clock or just after the training log."""
@@ -69,12 +70,16 @@ def predict_runtime(
             f"{catalog.predictor_name(model)} has learned from no log yet; give a model from "
             "`batwise runtime train`, or a log to predict"
         )
-    if not (procs >= 1 and 0 < walltime < math.inf and 0 <= memory < math.inf):
-        raise BatwiseError("procs and walltime must be above 0, memory 0 or more, and all finite")
+    if not (
+        procs >= 1 and 0 < walltime < math.inf and 0 <= memory < math.inf and 0 <= gpus < math.inf
+    ):
+        raise BatwiseError(
+            "procs and walltime must be above 0, memory and gpus 0 or more, all finite"
+        )
     if user not in training.users:
         who = f"no job of user {user}" if user else "named users, and none was given"
         warn(f"{training.name} has {who}, so the prediction is for a newcomer")
     clock = training.origin + training.end if at is None else at.replace(tzinfo=UTC).timestamp()
     texts = user, group, queue, application, workdir
-    job = Job(training.jobs, clock - training.origin, procs, walltime, *texts, memory, clock)
+    job = Job(training.jobs, clock - training.origin, procs, walltime, *texts, memory, clock, gpus)
     return {key: float(clipped(value, job)) for key, value in ask(predictor, job).items()}

@@ -25,6 +25,10 @@ class Job(NamedTuple):
     """Requested KiB for each processor, 0 if unknown."""
     clock: float = 0.0
     """The submit time on the site's clock, in seconds since 1970, for the day and the hour."""
+    gpus: float = 0.0
+    """Requested for the whole job, 0 if unknown."""
+    array: float = -1.0
+    """The id that the tasks of a job array share, -1 for any other job."""
 
 
 class Forecast(NamedTuple):

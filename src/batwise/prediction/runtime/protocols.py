@@ -16,6 +16,7 @@ from batwise.prediction.runtime.catalog import (
     predictor_name,
     warn_if_fitted_on,
 )
+from batwise.prediction.runtime.jrpl import Jrpl
 from batwise.prediction.runtime.logged_jobs import LoggedJobs
 from batwise.prediction.runtime.predictor import Job, Predictor
 from batwise.prediction.runtime.regression import Regression
@@ -23,7 +24,7 @@ from batwise.prediction.runtime.scripts import blaming
 from batwise.workloads.workload import Workload
 
 PROTOCOLS = ("causal", "paper")
-_TRAINING_PERCENT = 60
+TRAINING_PERCENT = 60
 _PAPER_SHORTEST = 180
 _PAPER_LONGEST_QUANTILE = 0.98
 
@@ -54,7 +55,7 @@ def shuffled_folds(rows: np.ndarray, folds: int) -> list[Fold]:
 
 def _as_in_paper(workload: Workload) -> Workload:
     jobs = workload.jobs
-    runtimes = np.minimum(jobs["runtime"], jobs["walltime"])
+    runtimes = jobs["runtime"]
     longest = runtimes.quantile(_PAPER_LONGEST_QUANTILE, interpolation="higher")
     # Jobs without a runtime stay, so that they are refused by name.
     outside = (runtimes < _PAPER_SHORTEST) | (runtimes > longest)
@@ -72,7 +73,13 @@ class Trial:
     folds: list[Fold]
 
     @classmethod
-    def of(cls, log: Workload, protocol: str = "causal", folds: int | None = None) -> Self:
+    def of(
+        cls,
+        log: Workload,
+        protocol: str = "causal",
+        folds: int | None = None,
+        training_percent: int = TRAINING_PERCENT,
+    ) -> Self:
         check_protocol(protocol)
         if folds is not None and folds < 2:
             raise BatwiseError(f"cross-validation needs at least 2 folds, not {folds}")
@@ -86,7 +93,7 @@ class Trial:
             )
         logged = LoggedJobs.of(chosen, leaks=protocol == "paper")
         if folds is None:
-            parts = [_fold_at(logged, count * _TRAINING_PERCENT // 100, count)]
+            parts = [_fold_at(logged, max(count * training_percent // 100, 1), count)]
         elif protocol == "paper":
             parts = shuffled_folds(np.arange(count), folds)
         else:
@@ -121,13 +128,16 @@ class Trial:
                 parts.append(self._predict_fold(fresh, name, fold))
             advance(1 / len(folds))
         table = pd.concat(parts).sort_index()
-        walltimes = self.table["walltime"].to_numpy()[scored]
-        table = table.clip(lower=1.0).clip(upper=walltimes, axis="index")
+        table = table.clip(lower=1.0)
+        if not self.logged.leaks:
+            table = table.clip(upper=self.table["walltime"].to_numpy()[scored], axis="index")
         table.insert(0, "runtime", self.logged.runtimes[scored])
         return table
 
     def _predict_fold(self, predictor: Predictor, name: str, fold: Fold) -> pd.DataFrame:
         jobs = self.logged.jobs
+        if isinstance(predictor, Jrpl):
+            predictor.clips_to_walltime = not self.logged.leaks
         if len(fold.training):
             runtimes = self.logged.runtimes[fold.training].tolist()
             predictor.fit([jobs[row] for row in fold.training], runtimes)

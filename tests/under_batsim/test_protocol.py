@@ -1,4 +1,4 @@
-"""The scheduler against the stand-in, and the stand-in against recordings of Batsim."""
+"""The scheduler on a socket, against the stand-in for Batsim."""
 
 import json
 import runpy
@@ -6,14 +6,14 @@ import socket
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 import zmq
 from made import starts
 from procset import ProcSet
 from under_batsim.agreement import ROOT, SAMPLE
-from under_batsim.peer import Peer, flat
+from under_batsim.peer import inputs_in, over_socket
 
 from batwise.drivers.batsim.driver import Driver
 from batwise.drivers.batsim.session import serve
@@ -49,24 +49,12 @@ def serving(endpoint, policy="fcfs", machine=None, **choices):
         yield threads.submit(serve, driver, endpoint, 20)
 
 
-def test_the_stand_in_says_what_batsim_said(data):
-    recorded = transcript(data, "delay60")
-    workload = json.loads((data / "batsim/transcripts/delay60/workload.json").read_text())
+@pytest.fixture
+def peer(tmp_path, endpoint):
+    def run(workload, machine, options="", **more):
+        return over_socket(inputs_in(tmp_path, workload, machine, options), endpoint, **more)
 
-    def arranged(message):
-        # Batsim's order of simultaneous events is SimGrid's, but for submissions among themselves.
-        def place(event):
-            return event["type"], event["type"] == "JOB_COMPLETED" and event["data"]["job_id"]
-
-        return message["now"], sorted(message["events"], key=place)
-
-    def exchange(message):
-        said, reply = recorded.pop(0)
-        assert arranged(message) == arranged(said)
-        return reply
-
-    Peer(workload, flat(16)).run(exchange)
-    assert not recorded
+    return run
 
 
 def test_the_scheduler_answers_a_recorded_first_exchange(data, endpoint):
@@ -82,11 +70,11 @@ def test_the_scheduler_answers_a_recorded_first_exchange(data, endpoint):
             served.result()
 
 
-def test_ties_go_by_number_and_jobs_that_cannot_run_are_rejected(endpoint):
+def test_ties_go_by_number_and_jobs_that_cannot_run_are_rejected(endpoint, peer):
     workload = delays((10, 0, 3, 5), (9, 0, 2, 7), (11, 0, 5, 1), (12, 0, 0, 1), (13, 7, 1, 1))
     with serving(endpoint) as served:
-        outcomes = Peer(workload, flat(4)).over_socket(endpoint)
-    assert {name: outcome[1:] for name, outcome in outcomes.items()} == {
+        outcomes = peer(workload, Machine(4))
+    assert outcomes == {
         "9": (0, 7, "0-1"),
         "10": (7, 12, "0-2"),
         "11": ("", "", ""),
@@ -96,32 +84,32 @@ def test_ties_go_by_number_and_jobs_that_cannot_run_are_rejected(endpoint):
     assert served.result() == {"jobs": 3, "rejected": 2}
 
 
-def test_a_notice_from_batsim_is_no_reason_to_decide_again(endpoint, monkeypatch):
+def test_a_notice_from_batsim_is_no_reason_to_decide_again(endpoint, peer, monkeypatch):
     instants, decide = [], Scheduler.decide
     monkeypatch.setattr(
         Scheduler, "decide", lambda *call: instants.append(call[1]) or decide(*call)
     )
     with serving(endpoint):
-        Peer(delays((1, 3, 1, 5)), flat(1)).over_socket(endpoint)
+        peer(delays((1, 3, 1, 5)), Machine(1))
     assert [now for now in instants if now] == [3, 8]
 
 
-def test_cabinets_come_from_the_hosts_properties(endpoint):
-    machine = {f"node{host}": {"cabinet": "left" if host < 3 else "right"} for host in range(5)}
+def test_cabinets_come_from_the_hosts_properties(endpoint, peer):
+    machine = Machine(5, (0, 0, 0, 1, 1))
     with serving(endpoint, placement="cabinet"):
-        assert Peer(delays((1, 0, 2, 5)), machine).over_socket(endpoint)["1"][3] == "3-4"
+        assert peer(delays((1, 0, 2, 5)), machine)["1"][2] == "3-4"
 
 
-def test_a_job_without_a_walltime_runs_with_a_warning(endpoint):
+def test_a_job_without_a_walltime_runs_with_a_warning(endpoint, peer):
     workload = delays((1, 0, 1, 500))
     del workload["jobs"][0]["walltime"]
     with pytest.warns(BatwiseWarning, match="w0!1 has no walltime"), serving(endpoint):
-        assert Peer(workload, flat(1)).over_socket(endpoint)["1"][2] == 500
+        assert peer(workload, Machine(1))["1"][1] == 500
 
 
-def test_a_slow_batsim_is_not_taken_for_dead(endpoint):
+def test_a_slow_batsim_is_not_taken_for_dead(endpoint, peer):
     with serving(endpoint) as served:
-        Peer(delays((1, 0, 1, 5)), flat(1)).over_socket(endpoint, lambda _: time.sleep(0.3))
+        peer(delays((1, 0, 1, 5)), Machine(1), before=lambda _: time.sleep(0.3))
     assert served.result()["jobs"] == 1
 
 
@@ -141,35 +129,24 @@ def test_another_protocol_is_named(endpoint, message, cause):
             served.result()
 
 
-def test_a_users_predictor_that_fails_is_told_by_its_line(tmp_path, endpoint):
+def test_a_users_predictor_that_fails_is_told_by_its_line(tmp_path, endpoint, peer):
     file = tmp_path / "mine.py"
     file.write_text(
         "from batwise.prediction.runtime.predictor import Predictor\n"
         "class Mine(Predictor):\n"
         "    def submitted(self, job): return 1 / 0\n"
     )
-    peer = Peer(delays((1, 0, 1, 5)), flat(1))
-    events = [("SIMULATION_BEGINS", peer.beginning()), peer.future[0][1:]]
-    with (
-        serving(endpoint, estimate=str(file)) as served,
-        zmq.Context() as context,
-        context.socket(zmq.REQ) as batsim,
-    ):
-        batsim.connect(endpoint)
-        batsim.send_json({"now": 0, "events": [{"type": t, "data": data} for t, data in events]})
+    with serving(endpoint, estimate=str(file)) as served:
+        with suppress(zmq.Again):
+            peer(delays((1, 0, 1, 5)), Machine(1), timeout=2)
         with pytest.raises(BatwiseError, match=r"mine\.py, line 3: ZeroDivisionError"):
             served.result()
 
 
-def test_a_platform_of_another_size_is_refused(endpoint):
-    begins = {"type": "SIMULATION_BEGINS", "data": Peer(delays((1, 0, 1, 5)), flat(4)).beginning()}
-    with (
-        serving(endpoint, machine=Machine(8)) as served,
-        zmq.Context() as context,
-        context.socket(zmq.REQ) as batsim,
-    ):
-        batsim.connect(endpoint)
-        batsim.send_json({"now": 0, "events": [begins]})
+def test_a_platform_of_another_size_is_refused(endpoint, peer):
+    with serving(endpoint, machine=Machine(8)) as served:
+        with suppress(zmq.Again):
+            peer(delays((1, 0, 1, 5)), Machine(4), timeout=0.5)
         with pytest.raises(BatwiseError, match=r"Batsim has 4 compute hosts, but .* 8"):
             served.result()
 
@@ -215,13 +192,13 @@ STOCK = ["-m", "batsim.cmds.launcher", "-v", "warning", "-o", '{"backfill": "gre
         ("easy++", [*STOCK, "schedulers/easyPlusPlus.py", "--protect", "-s"]),
     ],
 )
-def test_launchers_decide_as_the_engine_does(spawn, endpoint, policy, command):
+def test_launchers_decide_as_the_engine_does(spawn, endpoint, peer, policy, command):
     expected = simulate(SAMPLE, policy, backfill="greedy")
     scheduler = spawn(sys.executable, *command, endpoint, cwd=ROOT)
-    outcomes = Peer(json.loads(SAMPLE.read_text()), flat(32)).over_socket(endpoint)
+    outcomes = peer(json.loads(SAMPLE.read_text()), Machine(32))
     assert scheduler.wait(60) == 0, scheduler.stderr.read()
     ordered = [outcomes[str(name)] for name in expected.jobs["id"]]
-    assert [start for _, start, _, _ in ordered] == starts(expected)
+    assert [start for start, _, _ in ordered] == starts(expected)
     assert [list(ProcSet.from_str(ids)) for *_, ids in ordered] == hosts_of(expected)
 
 

@@ -6,16 +6,20 @@ from batwise.errors import warn
 
 SAMPLE_IDLE_WATTS, SAMPLE_BUSY_WATTS = 95.0, 190.738
 """Of the hosts in Batsim's sample platforms."""
-_TICKS = 64
+
+
+def whole_ticks(seconds: float) -> float:
+    """Rounded to 1/64 s, and at least that.
+
+    Such times are exact both as floats and in Batsim's six decimals, so the two engines agree on
+    which events are simultaneous.
+    """
+    return max(round(seconds * 64), 1) / 64
 
 
 @dataclass(frozen=True)
 class Switching:
-    """How a host is switched off and on. The defaults are those of Batsim's sample hosts.
-
-    Durations are rounded to 1/64 s, and are at least that. Such times are exact both as floats
-    and in Batsim's six decimals, so the two engines agree on which events are simultaneous.
-    """
+    """How a host is switched off and on. The defaults are those of Batsim's sample hosts."""
 
     off_watts: float = 9.75
     off_seconds: float = 6.1
@@ -27,7 +31,7 @@ class Switching:
 
     def __post_init__(self) -> None:
         for name in "off_seconds", "on_seconds":
-            object.__setattr__(self, name, max(round(getattr(self, name) * _TICKS), 1) / _TICKS)
+            object.__setattr__(self, name, whole_ticks(getattr(self, name)))
 
     @classmethod
     def for_idle_watts(cls, idle: float) -> "Switching":

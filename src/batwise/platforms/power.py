@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from batwise.errors import BatwiseError
 from batwise.platforms.hosts import Host
-from batwise.platforms.machine import Switching
+from batwise.platforms.machine import Switching, whole_ticks
 
 
 def wattages(host: Host) -> list[tuple[float, float]]:
@@ -76,6 +76,15 @@ def _switching(host: Host) -> Switching | None:
     if not min(host.speeds[down], host.speeds[up]) > 1e-9:
         return None  # such a switch never ends
     return replace(switching, off_seconds=1 / host.speeds[down], on_seconds=1 / host.speeds[up])
+
+
+def rounded_speeds(host: Host) -> list[float]:
+    """The host's speeds, with its switches lasting as long as `Switching` rounds them to."""
+    speeds = list(host.speeds)
+    if speeds and not power_fault(host):
+        for state in {each for _, down, up in sleep_states(host) for each in (down, up)}:
+            speeds[state] = 1 / whole_ticks(1 / max(speeds[state], 1e-9))
+    return speeds
 
 
 def power_properties(idle: float, busy: float, switching: Switching | None) -> dict[str, str]:

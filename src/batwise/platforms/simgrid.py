@@ -62,6 +62,23 @@ def write_platform(
         _add_uplink(world, name, uplink)
     for name in cabinets:
         _add_routes(world, name, uplink)
+    _write(path, platform)
+
+
+def write_without_network(path: StrPath, source: StrPath) -> None:
+    """Write the hosts of the platform `source` so that messages between them take no time."""
+    platform = Element("platform", version="4.1")
+    world = SubElement(platform, "zone", id="world", routing="Vivaldi")
+    for host in read_hosts(source):
+        speeds = _speed_list(power.rounded_speeds(host) or [DEFAULT_SPEED])
+        place = {"id": host.name, "coordinates": "0 0 0", "pstate": str(host.pstate)}
+        element = SubElement(world, "host", place, speed=speeds)
+        for key, value in host.properties.items():
+            SubElement(element, "prop", id=key, value=value)
+    _write(path, platform)
+
+
+def _write(path: StrPath, platform: Element) -> None:
     indent(platform)
     write_text(path, _PROLOGUE + tostring(platform, encoding="unicode") + "\n")
 

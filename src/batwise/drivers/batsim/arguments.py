@@ -3,7 +3,7 @@
 import argparse
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NoReturn
 
 from batwise.errors import BatwiseError
@@ -64,24 +64,23 @@ class BatsimArguments:
         limits = filter(None, [self.limit, self.limit_to_workload and workload_procs])
         return read_platform(platform, self.roles, min(limits, default=None))
 
-    def for_platform(self, platform: StrPath, machine: Machine) -> list[str]:
-        """The options that make `machine` of `platform`."""
+    def plus(self, *flags: str) -> "BatsimArguments":
+        """Batsim refuses a flag that is given twice."""
+        return replace(self, others=(*self.others, *(f for f in flags if f not in self.others)))
+
+    def words(self, platform: StrPath) -> list[str]:
+        """For Batsim's command line, without `-e`."""
         roles = {**self.roles, check_master(platform, self.roles): "master"}
         declared = {host.name: host.properties.get("role") for host in read_hosts(platform)}
         # Batsim aborts on a role that is given twice, as its default `-m` may do.
         words = ["-m", f"not-{MASTER}"]
         for name, role in roles.items():
             words += ["-r", f"{name}:{role}"] * (declared[name] != role)
-        return words + ["--mmax", str(machine.procs)] * bool(self.limit or self.limit_to_workload)
-
-    def with_flags(self, *flags: str) -> list[str]:
-        """All other options, and those of `flags` that are not among them yet."""
-        if not {"-v", "--verbosity"} & {word.partition("=")[0] for word in self.others}:
-            flags += ("--quiet",)
-        if not self.export:
-            flags += _NO_TRACES
-        events = [word for file in self.events for word in ("--events", file)]
-        return [*events, *self.others, *(flag for flag in flags if flag not in self.others)]
+        words += ["--mmax", str(self.limit)] * bool(self.limit)
+        words += [word for file in self.events for word in ("--events", file)]
+        verbose = any(word.startswith(("-v", "--verbosity")) for word in self.others)
+        flags = ("--quiet",) * (not verbose) + _NO_TRACES * (not self.export)
+        return [*words, *self.plus(*flags).others]
 
 
 class _Parser(argparse.ArgumentParser):

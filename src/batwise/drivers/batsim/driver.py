@@ -4,11 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import zmq
 from batsim.batsim import BatsimScheduler
 from batsim.batsim import Job as BatsimJob
 from procset import ProcSet
-from zmq.utils.monitor import recv_monitor_message
 
 from batwise.drivers.handler import Scheduler
 from batwise.errors import BatwiseError, warn
@@ -22,10 +20,6 @@ from batwise.workloads.usable import id_order
 
 _LABELS = ("user", "group", "queue", "application", "workdir")
 _NO_WALLTIME = 365 * 86400.0
-
-
-class BatsimLost(BatwiseError):
-    """Batsim went away before the simulation's end."""
 
 
 class Driver(BatsimScheduler):
@@ -53,9 +47,6 @@ class Driver(BatsimScheduler):
         self._count = 0
 
     def onSimulationBegins(self) -> None:
-        self._peers = 1
-        events = zmq.EVENT_ACCEPTED | zmq.EVENT_DISCONNECTED
-        self._monitor = self.bs.network.connection.get_monitor_socket(events)
         self._scheduler = Scheduler(self._policy, self._checked_machine())
         if self.bs.dynamic_job_registration_enabled:
             self.bs.notify_registration_finished()
@@ -94,22 +85,9 @@ class Driver(BatsimScheduler):
             self.bs.execute_jobs([job])
 
     def onSimulationEnds(self) -> None:
-        self.bs.network.connection.disable_monitor()
-        self._monitor.close()
         # Batsim leaves such jobs out of its files, and reports success.
         if left := len(self._waiting) + len(self._running) + len(self._arrived):
             raise BatwiseError(f"Batsim ended the simulation with {left:,} jobs unfinished")
-
-    def onDeadlock(self) -> None:
-        """pybatsim calls this when Batsim is silent. It may only be slow, so ask the socket."""
-        while self._monitor.poll(0):
-            event = recv_monitor_message(self._monitor)["event"]
-            self._peers += 1 if event == zmq.EVENT_ACCEPTED else -1
-        if self._peers <= 0:
-            raise BatsimLost(
-                f"Batsim went away at simulated time {self.bs.time():,.0f} s, before the end; "
-                "its output is incomplete"
-            )
 
     def _checked_machine(self) -> Machine:
         resources = sorted(self.bs.machines["compute"], key=lambda resource: resource["id"])

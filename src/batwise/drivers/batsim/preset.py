@@ -6,6 +6,7 @@ from types import TracebackType
 from typing import Any
 
 from batwise.drivers.batsim.driver import Driver
+from batwise.drivers.batsim.watch import Watch
 from batwise.errors import BatwiseError
 from batwise.platforms.simgrid import read_platform
 from batwise.policies.presets import resolve_policy
@@ -30,6 +31,20 @@ class PresetScheduler(Driver):
         choices = {key: given[key] for key in _CHOICES if key in given}
         policy = resolve_policy(given.get("policy", type(self).policy), **choices)
         super().__init__(policy, read_platform(given["platform"]) if "platform" in given else None)
+
+    def onSimulationBegins(self) -> None:
+        socket = self.bs.network.connection  # none if batwise itself runs this file
+        self._watch = socket and Watch(socket)
+        super().onSimulationBegins()
+
+    def onDeadlock(self) -> None:
+        """pybatsim calls this when Batsim is silent. It may only be slow."""
+        self._watch.check(self.bs.time())
+
+    def onSimulationEnds(self) -> None:
+        if self._watch:
+            self._watch.close()
+        super().onSimulationEnds()
 
 
 def _without_traceback(

@@ -1,18 +1,19 @@
 """Answer one Batsim simulation on a ZeroMQ socket."""
 
+import json
 import socket
-import sys
 import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import zmq
-from batsim.batsim import Batsim
+from batsim.batsim import BatsimScheduler
 
 from batwise import progress
-from batwise.drivers.batsim import driver as driver_module
-from batwise.drivers.batsim.driver import Driver
+from batwise.drivers.batsim.conversation import Conversation
+from batwise.drivers.batsim.watch import Watch
 from batwise.errors import BatwiseError
 
 POLL_MILLISECONDS = 200
@@ -22,60 +23,48 @@ AwaitBatsim = Callable[[zmq.Socket], None]
 """Takes the bound socket, and returns once Batsim's first message waits on it."""
 
 
-class _Session(Batsim):
-    """pybatsim's constructor binds and then waits for ever. This steps in between the two."""
-
-    def __init__(self, driver: Driver, endpoint: str, await_batsim: AwaitBatsim) -> None:
-        self._arguments = driver, endpoint, POLL_MILLISECONDS
-        self._await_batsim = await_batsim
-
-    def run(self, after_message: Callable[[], None]) -> None:
-        recursion_limit = sys.getrecursionlimit()
-        try:
-            super().__init__(*self._arguments)
-            while self.do_next_event():
-                after_message()
-        finally:
-            sys.setrecursionlimit(recursion_limit)  # pybatsim raises it
-            if hasattr(self, "network"):
-                self.network.context.destroy(_LINGER_MILLISECONDS)
-
-    def _read_bat_msg(self) -> bool:
-        if self.running_simulation:
-            return super()._read_bat_msg()
-        self._await_batsim(self.network.connection)
-        super()._read_bat_msg()
-        if not self.running_simulation:
-            raise ValueError("its first message does not begin a simulation")
-        return True
-
-
-def converse(
-    driver: Driver,
-    endpoint: str,
-    await_batsim: AwaitBatsim,
-    after_message: Callable[[], None] = lambda: None,
-) -> None:
+def converse(conversation: Conversation, endpoint: str, await_batsim: AwaitBatsim) -> None:
     """Bind `endpoint` and answer Batsim until its simulation ends."""
     _refuse_taken_path(endpoint)
+    context = zmq.Context()
     try:
-        _Session(driver, endpoint, await_batsim).run(after_message)
+        bound = context.socket(zmq.REP)
+        bound.bind(endpoint)
+        await_batsim(bound)
+        watch = Watch(bound)
+        bound.RCVTIMEO = POLL_MILLISECONDS
+        while not conversation.ended:
+            try:
+                message = bound.recv()
+            except zmq.Again:
+                watch.check(conversation.time())
+            else:
+                bound.send_json(_answer(conversation, message, endpoint))
     except zmq.ZMQError as error:
         hint = "; an endpoint looks like tcp://127.0.0.1:28000"
         if error.errno == zmq.EADDRINUSE:
             hint = "; stop the scheduler that has it, or give another --socket"
         raise BatwiseError(f"{endpoint}: {zmq.strerror(error.errno or 0)}{hint}") from error
+    finally:
+        context.destroy(_LINGER_MILLISECONDS)
+
+
+def _answer(conversation: Conversation, message: bytes, endpoint: str) -> dict[str, Any]:
+    try:
+        return conversation.answer(json.loads(message))
+    except (BatwiseError, MemoryError):
+        raise
     except Exception as error:
-        files = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
-        if isinstance(error, BatwiseError | OSError) or driver_module.__file__ in files:
+        frames = traceback.extract_tb(error.__traceback__)
+        if any(frame.name.startswith("on") for frame in frames):  # the scheduler's own failure
             raise
         raise BatwiseError(
-            f"{endpoint}: a message is not one of Batsim 4's, or is an external event, which "
-            f"batwise does not handle ({type(error).__name__}: {str(error)[:120]})"
+            f"{endpoint}: a message is not one of Batsim 4's "
+            f"({type(error).__name__}: {str(error)[:120]})"
         ) from error
 
 
-def serve(driver: Driver, endpoint: str, timeout: float) -> dict[str, int]:
+def serve(scheduler: BatsimScheduler, endpoint: str, timeout: float) -> dict[str, int]:
     """Answer a Batsim that someone else starts, if it speaks within `timeout` seconds.
 
     Returns how many jobs ran and how many were rejected.
@@ -91,8 +80,8 @@ def serve(driver: Driver, endpoint: str, timeout: float) -> dict[str, int]:
                     "endpoint, or give a longer --timeout"
                 )
 
-    converse(driver, endpoint, await_batsim)
-    return {"jobs": driver.bs.nb_jobs_completed, "rejected": driver.bs.nb_jobs_rejected}
+    converse(conversation := Conversation(scheduler), endpoint, await_batsim)
+    return conversation.counts()
 
 
 def _refuse_taken_path(endpoint: str) -> None:

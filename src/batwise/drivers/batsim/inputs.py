@@ -1,0 +1,89 @@
+"""Write the files that Batsim reads, in a scratch folder, and the command line that names them."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from batwise.drivers.batsim.arguments import BatsimArguments
+from batwise.drivers.batsim.external_events import read_events, write_events
+from batwise.platforms.machine import Machine
+from batwise.platforms.simgrid import write_platform, write_without_network
+from batwise.workloads.batsim_json import write_batsim_json
+from batwise.workloads.mpi_traces import check_profiles
+from batwise.workloads.workload import Workload
+
+
+@dataclass(frozen=True)
+class Inputs:
+    platform: Path
+    workload: Path
+    prefix: str
+    """Of the files that Batsim writes."""
+    arguments: BatsimArguments
+    names: Sequence[str] = ()
+    """What Batsim calls each job of the workload."""
+
+    def command(self) -> list[str]:
+        files = ["-p", str(self.platform), "-w", str(self.workload), "-e", self.prefix]
+        return [*files, *self.arguments.words(self.platform)]
+
+
+@contextmanager
+def staged(
+    workload: Workload,
+    machine: Machine,
+    platform: Path | None,
+    arguments: BatsimArguments,
+    *,
+    as_given: bool = False,
+    events: Sequence[dict[str, Any]] = (),
+) -> Iterator[Inputs]:
+    """`machine` is what `arguments` make of `platform`, if there is one.
+
+    `as_given` keeps the hosts' names and power states and the jobs' ids, for a scheduler that may
+    read them. `events` join those that `arguments` name.
+    """
+    if platform is not None:
+        arguments.words(platform)  # refuses a platform without a master
+    check_profiles(workload)
+    limited = arguments.limit or arguments.limit_to_workload
+    arguments = replace(arguments, limit=machine.procs if limited else None)
+    if machine.idle_watts:
+        arguments = arguments.plus("--energy")
+    with tempfile.TemporaryDirectory(prefix="batwise-") as scratch:
+        folder = Path(scratch)
+        # Delays never use the network. Only Batsim's own messages would, and their latency would
+        # split simultaneous events, so these get the same hosts without it.
+        if platform is None or workload.jobs["runtime"].notna().all():
+            given, platform = platform, folder / "platform.xml"
+            if given and as_given:
+                write_without_network(platform, given)
+            else:
+                write_platform(platform, machine)
+                arguments = replace(arguments, roles={}, limit=None)
+        if events or arguments.events:
+            write_events(events, merged := folder / "events.txt")
+            generic = "--forward-unknown-events" in arguments.others
+            write_events(read_events([*arguments.events, merged], machine.procs, generic), merged)
+            arguments = replace(arguments, events=(str(merged),))
+        ids = _ids(workload, as_given)
+        numbered = replace(workload, jobs=workload.jobs.assign(id=ids), procs=machine.procs)
+        write_batsim_json(numbered, folder / "workload.json")
+        prefix, names = arguments.export or f"{folder}/out", ids.astype(str).tolist()
+        yield Inputs(platform.absolute(), folder / "workload.json", prefix, arguments, names)
+
+
+def _ids(workload: Workload, as_given: bool) -> pd.Series:
+    """Batsim aborts on some ids and writes others unquoted, so it is mostly given row numbers."""
+    ids = workload.jobs["id"]
+    if as_given and ids.is_unique:
+        for_batsim = ids.dtype.kind == "i" or workload.profiles is not None
+        if for_batsim and ids.astype(str).str.fullmatch(r"(?!.*w0)[\w.-]+").all():
+            return ids
+    return pd.Series(np.arange(len(ids)), index=ids.index)

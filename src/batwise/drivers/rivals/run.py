@@ -1,0 +1,69 @@
+"""Simulate a workload with a rival as its scheduler."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from batwise import progress
+from batwise.drivers.batsim.arguments import BatsimArguments
+from batwise.drivers.batsim.conversation import Conversation
+from batwise.drivers.batsim.inputs import Inputs, staged
+from batwise.drivers.batsim.launch import run_program
+from batwise.drivers.batsim.results import read_schedule
+from batwise.drivers.rivals.emulator import Emulator
+from batwise.drivers.rivals.hosting import hosted
+from batwise.drivers.rivals.loading import Rival
+from batwise.errors import BatwiseError, warn
+from batwise.platforms.hosts import read_hosts
+from batwise.platforms.machine import Machine
+from batwise.platforms.power import sleep_states
+from batwise.platforms.roles import compute_hosts
+from batwise.schedules.schedule import Schedule
+from batwise.workloads.workload import Workload
+
+
+def run_rival(
+    workload: Workload,
+    rival: Rival,
+    machine: Machine,
+    *,
+    engine: str = "embedded",
+    platform: Path | None = None,
+    arguments: BatsimArguments | None = None,
+    outages: Sequence[dict[str, Any]] = (),
+    seed: int = 0,
+) -> Schedule:
+    """`outages` reach the rival as Batsim's external events, which kill no job."""
+    delays = workload.jobs["runtime"].notna()
+    if engine == "embedded" and not delays.all():
+        raise BatwiseError(
+            f"{workload.source or workload.name}: jobs that are not delays need --engine batsim"
+        )
+    run = _emulate if engine == "embedded" else run_program
+    arguments = arguments or BatsimArguments()
+    with staged(workload, machine, platform, arguments, as_given=True, events=outages) as inputs:
+        with progress.bar(rival.name, len(delays)) as advance, hosted(rival, seed) as scheduler:
+            seconds = run(inputs, conversation := Conversation(scheduler, advance))
+        result = read_schedule(inputs, workload, machine)
+        if delays.any() and _changed_speed(inputs, conversation.requested_pstates):
+            warn(f"{rival.name} changes hosts' speeds, which delay jobs ignore: no energy is given")
+            jobs = result.jobs.drop(columns="energy", errors="ignore")
+            result = replace(result, jobs=jobs, joules=None)
+    return replace(result, policy=rival.name, engine_seconds=seconds)
+
+
+def _emulate(inputs: Inputs, conversation: Conversation) -> float:
+    emulator = Emulator(inputs)
+    began = time.perf_counter()
+    emulator.run(conversation.answer)
+    return time.perf_counter() - began
+
+
+def _changed_speed(inputs: Inputs, requested: set[int]) -> bool:
+    if not requested:
+        return False
+    hosts = compute_hosts(read_hosts(inputs.platform), inputs.arguments.roles)
+    asleep = {off for host in hosts for off, _, _ in sleep_states(host)}
+    return bool(requested - asleep - {host.pstate for host in hosts})

@@ -40,8 +40,10 @@ def over_socket(inputs, endpoint, before=lambda message: None, timeout=200):
 
         Emulator(inputs).run(exchange)
     types = {"job_id": str, "allocated_resources": str}
-    jobs = pd.read_csv(f"{inputs.prefix}_jobs.csv", dtype=types).set_index("job_id").fillna("")
-    outcomes = jobs[["starting_time", "finish_time", "allocated_resources"]]
+    jobs = pd.read_csv(f"{inputs.prefix}_jobs.csv", dtype=types).set_index("job_id")
+    outcomes = (
+        jobs[["starting_time", "finish_time", "allocated_resources"]].astype(object).fillna("")
+    )
     return {name: tuple(outcome) for name, *outcome in outcomes.itertuples()}
 
 

@@ -5,11 +5,12 @@ import signal
 import pandas as pd
 import pytest
 
-from batwise.campaigns import campaign, kept, workers
+from batwise.campaigns import campaign, run_cache, workers
 from batwise.campaigns import evaluate as evaluating
 from batwise.campaigns.evaluate import evaluate
 from batwise.errors import BatwiseError, BatwiseWarning
 from batwise.files import bundled
+from batwise.policies.presets import resolve_policy
 from batwise.prediction.runtime.predictor import Predictor
 from batwise.schedules.out_jobs import read_out_jobs
 
@@ -87,31 +88,51 @@ def test_logs_windows_and_loads_multiply(tmp_path, simulated):
     assert table.loc[1, "wait_ratio_high"] == pytest.approx(220 / 1170)
 
 
+def test_variants_take_the_names_that_they_are_given(log):
+    def longest_first(job, wait):
+        return -job.walltime
+
+    cheat = resolve_policy("spt", estimate="oracle")
+    table = evaluate(log, {"old": "fcfs", "mine": longest_first, "new": cheat}, baseline="mine")
+    assert table["policy"].tolist() == ["old", "mine", "new (oracle: true runtimes)"]
+    assert (set(table["baseline"]), table["verdict"][2]) == ({"mine"}, "bound")
+
+
+@pytest.mark.parametrize("warm_up", ["15s", "67%"])
+def test_a_warm_up_trims_each_window(tmp_path, warm_up):
+    log = write_log(tmp_path / "tiny.swf", days=range(2))
+    table = evaluate(log, "fcfs", window="1d", warm_up=warm_up, loads=[1, 2], cores=1)
+    assert table[["jobs", "mean_wait"]].to_numpy().tolist() == [[2, 1080], [2, 1090]]
+
+
 def test_an_interrupted_campaign_resumes(log, tmp_path, simulated, monkeypatch):
-    def interrupt(*arguments, keep=kept.keep):
+    def interrupt(*arguments, keep=run_cache.store):
         keep(*arguments)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(kept, "keep", interrupt)
+        patch.setattr(run_cache, "store", interrupt)
         evaluate(log, ["fcfs", "spt"], folder=tmp_path)
     resumed = evaluate(log, ["fcfs", "spt"], folder=tmp_path)
     pd.testing.assert_frame_equal(evaluate(log, ["fcfs", "spt"], folder=tmp_path), resumed)
     assert simulated == ["fcfs", "spt"]
 
 
-@pytest.mark.parametrize("change", ["log", "model", "guard", "procs", "load", "source", "damage"])
+@pytest.mark.parametrize(
+    "change", ["log", "model", "guard", "procs", "load", "warm-up", "source", "damage"]
+)
 def test_what_has_changed_is_run_again(log, tmp_path, simulated, monkeypatch, change):
     model = json.loads((bundled.MODELS / "kbj.json").read_text())
     (tmp_path / "m.json").write_text(json.dumps(model))
     evaluate(log, tmp_path / "m.json", folder=tmp_path)
     options = {"guard": {"guard": 5}, "procs": {"procs": 2}, "load": {"loads": [2]}}.get(change, {})
+    options |= {"warm_up": 5} if change == "warm-up" else {}
     if change == "log":
         write_log(log, long=999)
     elif change == "model":
         (tmp_path / "m.json").write_bytes((bundled.MODELS / "kbj-slowdown.json").read_bytes())
     elif change == "source":
-        monkeypatch.setattr(kept, "source", lambda: "edited")
+        monkeypatch.setattr(run_cache, "source", lambda: "edited")
     elif change == "damage":
         next((tmp_path / "runs").iterdir()).write_text("{")
     for _ in range(2):
@@ -149,7 +170,7 @@ class FailsOnTheSecondDay(Predictor):
 def test_a_failed_run_is_reported_and_does_not_sink_the_rest(tmp_path, monkeypatch):
     monkeypatch.setattr("batwise.reports.page.render", lambda *_: b"")  # the slow part
     log = write_log(tmp_path / "tiny.swf", days=(0, 1))
-    fragile = evaluating.resolve_policy("fcfs", estimate=FailsOnTheSecondDay())
+    fragile = resolve_policy("fcfs", estimate=FailsOnTheSecondDay())
     with pytest.warns(BatwiseWarning, match="failed on tiny: window 2: ZeroDivisionError"):
         table = evaluate(log, [fragile, "spt"], window="1d", folder=tmp_path, cores=1)
     assert table["max_wait"].fillna(0).tolist() == [140, 0]
@@ -166,6 +187,12 @@ def test_a_failed_run_is_reported_and_does_not_sink_the_rest(tmp_path, monkeypat
         ({"loads": [0]}, "between 0.01 and 100"),
         ({"loads": [float("nan")]}, "between 0.01 and 100"),
         ({"engine": "other"}, "unknown engine"),
+        ({"max_wait": "soon"}, "--max-wait is a length"),
+        ({"max_wait": "-2x"}, "--max-wait is a length"),
+        ({"warm_up": "100%"}, "a warm-up"),
+        ({"warm_up": "1d"}, "leaves no job to count"),
+        ({"policies": {3: "fcfs"}}, "name is text"),
+        ({"backfill": len}, "backfill must be text"),
         ({"cores": -1}, "cores"),
         ({"logs": SAMPLE, "window": 1, "policies": None}, "more than the 50,000"),
     ],
@@ -209,7 +236,7 @@ def test_dask_gives_the_local_results_though_a_worker_is_killed(cluster, tmp_pat
     local = evaluate(SAMPLE, **options, folder=tmp_path / "local", cores=1)
     victim, in_hand = cluster.workers[0], []
 
-    def keep_and_kill(*arguments, keep=kept.keep):
+    def keep_and_kill(*arguments, keep=run_cache.store):
         keep(*arguments)
         tasks = (
             len(cluster.scheduler.workers[victim.worker_address].processing) if not in_hand else 0
@@ -218,7 +245,7 @@ def test_dask_gives_the_local_results_though_a_worker_is_killed(cluster, tmp_pat
             in_hand.append(tasks)
             os.kill(victim.pid, signal.SIGKILL)
 
-    monkeypatch.setattr(kept, "keep", keep_and_kill)
+    monkeypatch.setattr(run_cache, "store", keep_and_kill)
     remote = evaluate(SAMPLE, **options, folder=tmp_path / "dask", dask=cluster.scheduler_address)
     assert in_hand, "the worker was never killed with work in hand"
     pd.testing.assert_frame_equal(
@@ -226,6 +253,6 @@ def test_dask_gives_the_local_results_though_a_worker_is_killed(cluster, tmp_pat
         local.drop(columns="engine_seconds"),
         check_exact=True,
     )
-    monkeypatch.setattr(kept, "source", lambda: "edited")
+    monkeypatch.setattr(run_cache, "source", lambda: "edited")
     with pytest.raises(BatwiseError, match="a Dask worker has another batwise"):
         evaluate(SAMPLE, "fcfs", dask=cluster.scheduler_address)

@@ -24,9 +24,9 @@ def test_window_lengths(text, seconds):
     assert window_seconds(text) == seconds
 
 
-@pytest.mark.parametrize("text", ["", "0d", "-1d", "d", "1 month", "1m", "5ms", "nan", "1,5h"])
+@pytest.mark.parametrize("text", ["", "0d", "-1d", "d", "1 month", "5ms", "nan"])
 def test_a_window_that_is_no_plain_length_is_refused(text):
-    with pytest.raises(BatwiseError, match="a window is a length such as 15d"):
+    with pytest.raises(BatwiseError, match="a window is a length"):
         window_seconds(text)
 
 

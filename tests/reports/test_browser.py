@@ -2,9 +2,11 @@
 
 import contextlib
 import csv
+import re
 import shutil
 from dataclasses import replace
 
+import made
 import pytest
 
 from batwise.campaigns.evaluate import evaluate
@@ -87,7 +89,8 @@ def test_the_gantt_chart_paints_reads_and_zooms(visit, tiny):
         assert page.eval_on_selector("canvas", colour) == [0xFB, 0xB0, 0x61, 255]
         point(page, 0.5, 0.5)
         assert page.inner_text("output") == (
-            f"Job 1 of user {SCRIPT}: 4 processors, submitted at 0 s, waited 3.3 min, ran 16.7 min"
+            f"Job 1 of user {SCRIPT}: 4 processors, submitted day 0 00:00:00, "
+            "started day 0 00:03:20, waited 3.3 min, ran 16.7 min"
         )
         page.select_option("select", "fcfs")
         point(page, 0.95, 0.9)
@@ -103,6 +106,68 @@ def test_the_gantt_chart_paints_reads_and_zooms(visit, tiny):
             page.keyboard.press("ArrowRight")
         point(page, 0.95, 0.91)
         assert page.inner_text("output").startswith("Job 3 ")
+
+
+def test_a_chosen_job_stays_chosen_under_another_policy(visit, tiny):
+    with visit(tiny) as page:
+        wait_for_span(page, 1200)
+        point(page, 0.1, 0.9)
+        page.mouse.down()
+        page.mouse.up()
+        page.mouse.move(0, 0)
+        assert re.match("Job 3 .* waited 0 s", page.inner_text("output"))
+        page.select_option("select", "fcfs")
+        assert re.match("Job 3 .* waited 16.7 min", page.inner_text("output"))
+
+
+def test_jobs_are_found_and_walked_through_by_keyboard_alone(visit, tiny):
+    def press(*keys):
+        for key in keys:
+            page.keyboard.press(key)
+        return page.inner_text("output")
+
+    with visit(tiny) as page:
+        wait_for_span(page, 1200)
+        page.focus("select")
+        assert press("Tab", "2", "Enter").startswith("Job 2 of user =1+1")
+        wait_for_span(page, 120)
+        assert press("9", "Enter") == "This schedule has no job or user 29."
+        assert press("Backspace", "Backspace", *"=1+1", "Enter").startswith("Job 2 ")
+        assert press("Enter").startswith("Job 3 ")
+        assert press(*["Tab"] * 6, "n").startswith("Job 2 ")  # job 1 is another user's
+        assert press("Escape") == ""
+        assert press("Home", "n").startswith("Job 1 ")
+        assert press("p").startswith("Job 3 ")
+
+
+def test_a_dated_log_has_dates_on_the_axis_and_in_the_readout(visit, pair, tmp_path, monkeypatch):
+    monkeypatch.setattr("batwise.reports.page.render", lambda *_: b"<svg/>")  # the slow part
+    log = replace(made.workload(4, (0, 1, 1, 1)), epoch=1704549600, utc_offset=3600)
+    write_run(tmp_path / "run", pair[0], [log])
+    with visit(report(tmp_path / "run", tmp_path)) as page:
+        wait_for_span(page, 1200)
+        page.evaluate(
+            "() => { window.drawn = [];"
+            " CanvasRenderingContext2D.prototype.fillText = text => drawn.push(text) }"
+        )
+        page.click("text=Longest wait")
+        assert "submitted 2024-01-06 15:00:00, started 2024-01-06 15:16:40" in page.inner_text(
+            "output"
+        )
+        page.evaluate("() => new Promise(requestAnimationFrame)")
+        assert {"2024-01-06", "15:10"} <= set(page.evaluate("() => drawn"))
+
+
+def test_figures_and_tables_are_readable_on_a_phone(visit, tiny):
+    with visit(tiny, viewport={"width": 390, "height": 800}) as page:
+        wait_for_span(page, 1200)
+        edges = "all => all.map(part => part.getBoundingClientRect().right)"
+        assert max(page.eval_on_selector_all("td, img, canvas, button, p", edges)) <= 390
+        # The smallest text in a figure is 9 points, which is 12 pixels at its own size.
+        scales = "all => all.map(image => image.width / image.naturalWidth)"
+        assert min(page.eval_on_selector_all("img", scales)) > 0.95
+        label = "cell => getComputedStyle(cell, '::before').content"
+        assert page.eval_on_selector("#comparison td", label) == '"Policy"'
 
 
 def test_without_scripts_the_gantt_chart_is_a_picture(visit, tiny):

@@ -30,3 +30,19 @@ def test_windows_pool_by_jobs_and_not_by_windows(schedule_of):
     assert pooled.stretches == [(1, 90, 10, 90), (3, 0, 3, 0)]
     assert pooled.users == {"a": (4, 90, 13, 90)}
     assert pooled.busy[-1] == pytest.approx(10 + 225)
+
+
+def test_percentiles_are_of_all_windows_jobs_together(schedule_of):
+    def window(waits):
+        return Digest.of(schedule_of("p", [("", 0, w, w + 100, [(0, 0)]) for w in waits]))
+
+    pooled = Digest.pooled([window([0] * 60), window(range(1000, 41_000, 1000))])
+    found = [pooled[f"p{percent}_wait"] for percent in (50, 95, 99)]
+    assert found == pytest.approx([0, 35_000, 39_000], rel=0.005)
+    assert pooled["p50_bsld"] == 1
+
+
+def test_warm_up_jobs_fill_the_machine_but_are_not_counted(pair):
+    whole, trimmed = Digest.of(pair[0]), Digest.of(pair[0], warm_up=1)
+    assert (trimmed["jobs"], trimmed["mean_wait"], list(trimmed.users)) == (2, 1000, ["=1+1"])
+    assert (trimmed["utilization"], trimmed.busy) == (whole["utilization"], whole.busy)

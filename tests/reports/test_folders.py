@@ -50,9 +50,9 @@ def test_schedules_of_other_jobs_are_not_compared(pair, schedule_of, tmp_path):
 
 def test_a_record_is_ignored_once_its_jobs_file_is_replaced(pair, tmp_path):
     write_run(tmp_path / "run", pair[0], [])
-    assert read_run(tmp_path / "run/out_jobs.csv")[0].policy == "fcfs"
+    assert read_run(tmp_path / "run/out_jobs.csv")[0].baseline == "fcfs"
     write_out_jobs(pair[1], tmp_path / "run/out_jobs.csv")
-    assert read_run(tmp_path / "run/out_jobs.csv")[0].policy == "run"
+    assert read_run(tmp_path / "run/out_jobs.csv")[0].baseline == "run"
 
 
 def _record(**fields):
@@ -66,7 +66,7 @@ def _record(**fields):
         ("report.html", "", "holds no schedules"),
         ("out_jobs.csv", "a,b\n", "not a Batsim jobs file"),
         ("comparison.json", "{", "not a batwise comparison file"),
-        ("comparison.json", _record(version=2), "format version 2 is unknown"),
+        ("comparison.json", _record(version=9), "format version 9 is unknown"),
         ("comparison.json", _record(content={}, sha256="0"), "changed since it was written"),
     ],
 )

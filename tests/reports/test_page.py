@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 
 from batwise.errors import BatwiseError
-from batwise.reports.figures import new_figure, render
+from batwise.reports.figures import legend_below, new_figure, render
 from batwise.reports.page import Section, write_report
+from batwise.reports.phones import for_phones
 from batwise.reports.wording import duration, number
 
 
@@ -65,6 +66,35 @@ def test_files_of_a_section_that_is_gone_are_removed(tmp_path):
         write_report(tmp_path, title="", answer="", sections=sections, inputs=[])
     assert sorted(file.name for file in tmp_path.iterdir()) == [
         "kept.csv",
+        "kept.tex",
         "mine.csv",
         "report.html",
     ]
+
+
+def test_a_latex_table_keeps_names_as_text(tmp_path):
+    table = pd.DataFrame({"Policy": ["[a]_1", r"\input{x}"], "Busy %": ["5%", "10%"]})
+    sections = [Section("t", "", "", table=table)]
+    write_report(tmp_path, title="", answer="", sections=sections, inputs=[])
+    assert (tmp_path / "t.tex").read_text().splitlines() == [
+        r"\begin{tabular}{lr}",
+        r"\toprule",
+        r"Policy & Busy \% \\",
+        r"\midrule",
+        r"{[a]\_1} & 5\% \\",
+        r"{\textbackslash input\{x\}} & 10\% \\",
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+
+
+def test_for_a_phone_panels_are_stacked_and_each_is_labelled():
+    wide, (left, _) = new_figure(1, 2, sharey=True)
+    left.plot([1, 2], label="a")
+    left.set_ylabel("Jobs")
+    legend_below(left)
+    narrow = for_phones(wide)
+    places = [axes.get_subplotspec().get_geometry() for axes in narrow.axes]
+    assert places == [(2, 1, 0, 0), (2, 1, 1, 1)]
+    assert [axes.get_ylabel() for axes in narrow.axes] == ["Jobs", "Jobs"]
+    assert (len(narrow.legends), len(wide.legends), wide.get_figwidth()) == (1, 1, 9)

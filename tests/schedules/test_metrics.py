@@ -14,6 +14,7 @@ def schedule_on(machine):
             "procs": [2, 9, 4, 4],
             "start": [10.0, np.nan, 10.0, 30.0],
             "finish": [30.0, np.nan, 20.0, 35.0],
+            "killed": [False, False, True, False],
         }
     )
     runs = np.array([(0, 0, 0), (0, 5, 5), (2, 1, 4), (3, 0, 2), (3, 5, 5)])
@@ -26,10 +27,17 @@ def test_the_summary():
         "policy": "fcfs",
         "jobs": 3,
         "rejected": 1,
+        "killed": 1,
         "mean_bsld": pytest.approx((1 + 1 + 2) / 3),
         "mean_stretch": (1 + 1 + 4) / 3,
         "mean_wait": 5,
         "max_wait": 15,
+        "p50_wait": 0,
+        "p95_wait": 15,
+        "p99_wait": 15,
+        "p50_bsld": 1,
+        "p95_bsld": 2,
+        "p99_bsld": 2,
         "makespan": 25,
         "utilization": 100 / 150,
         "engine_seconds": None,

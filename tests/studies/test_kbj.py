@@ -51,6 +51,7 @@ def test_the_demo_trains_on_the_samples_and_ends_with_the_reports_path(cli, tmp_
     lines = cli("demo").stdout.splitlines()
     assert lines[-1] == "Report: batwise-demo/report.html"
     assert "Mean slowdown   Worst wait" in lines[0]
+    assert any(line.startswith("tuned ") for line in lines)
     model = tmp_path / "batwise-demo/kbj-easy.json"
     assert [log["name"] for log in load_model(model).logs] == ["sample-a", "sample-b"]
     slowdown = simulate(HELD_OUT, model).completed()["bsld"].mean()

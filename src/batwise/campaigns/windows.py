@@ -3,28 +3,42 @@
 import itertools
 import re
 from dataclasses import replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from batwise.durations import to_seconds
 from batwise.errors import BatwiseError
+from batwise.reports.wording import length
+from batwise.workloads.schema import TIMES
 from batwise.workloads.workload import Workload
 
-_SPELLINGS = {
-    1: ("", "s", "sec", "second", "seconds"),
-    60: ("min", "minute", "minutes"),  # a bare m may as well mean months
-    3600: ("h", "hour", "hours"),
-    86400: ("d", "day", "days"),
-    7 * 86400: ("w", "week", "weeks"),
-}
-_UNITS = {word: seconds for seconds, words in _SPELLINGS.items() for word in words}
+
+class WarmUp(NamedTuple):
+    """The start of each run, whose jobs fill the machine but are not counted."""
+
+    seconds: float = 0.0
+    share: float = 0.0
+    """Of the run's jobs."""
+
+    @classmethod
+    def parse(cls, given: float | str) -> Self:
+        if found := re.fullmatch(r"(\d\d?(?:\.\d*)?) *%", str(given).strip()):
+            return cls(share=float(found[1]) / 100)
+        return cls(to_seconds(given, name="a warm-up, unless it is a share such as 5%,"))
+
+    def jobs(self, workload: Workload, rows: slice) -> int:
+        """How many of these rows it covers, by the log's own clock at any load."""
+        submit = workload.jobs["submit"].to_numpy()[rows]
+        return int(round(self.share * len(submit)) + submit.searchsorted(submit[0] + self.seconds))
+
+    def phrase(self) -> str:
+        return f"{100 * self.share:g}%" if self.share else length(self.seconds) * bool(self.seconds)
 
 
 def window_seconds(window: float | str) -> float:
-    """Read a length such as 15d, 12 hours or 3600."""
-    found = re.fullmatch(r"(\d+\.?\d*) *([a-z]*)", str(window).strip().lower())
-    seconds = float(found[1]) * _UNITS.get(found[2], 0) if found else 0
-    if seconds < 1:
-        raise BatwiseError(f"a window is a length such as 15d, 2w, 12h or 30min, not {window!r}")
+    if (seconds := to_seconds(window, name="a window")) < 1:
+        raise BatwiseError(f"a window is a length of a second or more, not {window!r}")
     return seconds
 
 
@@ -52,6 +66,6 @@ def excerpt(workload: Workload, rows: slice, load: float = 1.0) -> Workload:
     if load != 1:
         first = workload.jobs["submit"].iloc[0]
         # Batsim tells time to the microsecond.
-        submit = (first + (jobs["submit"] - first) / load).round(6)
-        jobs = jobs.assign(submit=submit, wait=np.nan)
+        times = (first + (jobs.filter(TIMES) - first) / load).round(6)
+        jobs = jobs.assign(**times, wait=np.nan)
     return replace(workload, jobs=jobs)

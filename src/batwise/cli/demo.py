@@ -10,7 +10,7 @@ from batwise.cli.printing import print_comparison
 def demo(
     output: Output = Path("batwise-demo"), figures: Figures = "svg", as_json: Json = False
 ) -> None:
-    """Train KBJ on two synthetic samples and compare it with its tutors on a third, offline."""
+    """Train KBJ on two synthetic samples, and set it against its tutors and tuned on a third."""
     from batwise.studies import demo as studies
 
     print_comparison(studies.demo(output, figure_format=figures), output, as_json)

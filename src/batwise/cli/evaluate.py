@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from batwise.cli import scheduling
-from batwise.cli.app import Cores, Dask, Figures, Json, Logs, Procs, app
+from batwise.cli.app import Cores, Dask, Figures, Json, Logs, app
 from batwise.cli.printing import print_comparison
+from batwise.cli.report import MAX_WAIT
 
 
 @app.command()
@@ -17,14 +18,18 @@ def evaluate(
         list[str] | None,
         typer.Option(
             metavar="NAME|FILE",
-            help=f"{scheduling.POLICY_HELP} Repeat it; else the tutors and the shipped models.",
+            help=f"{scheduling.POLICY_HELP} Repeat it; else the tutors and the shipped models. "
+            "mine=order.py gives one a name.",
         ),
     ] = None,
     backfill: scheduling.Backfill = None,
     estimate: scheduling.Estimate = None,
     placement: scheduling.Placement = None,
     guard: scheduling.Guard = None,
-    procs: Procs = None,
+    procs: Annotated[
+        list[int] | None,
+        typer.Option(min=1, help="Processors in the machine; else the log's own. Repeat it."),
+    ] = None,
     platform: scheduling.Platform = None,
     engine: scheduling.Engine = "embedded",
     baseline: Annotated[
@@ -33,6 +38,15 @@ def evaluate(
             metavar="NAME|FILE", help="The policy to compare with; else fcfs or the first."
         ),
     ] = None,
+    max_wait: Annotated[str, MAX_WAIT] = "1.5x",
+    warm_up: Annotated[
+        str,
+        typer.Option(
+            metavar="LENGTH|N%",
+            help="Simulate the first 1d or 5% of each run, say, but do not count its jobs.",
+            show_default=False,
+        ),
+    ] = "0",
     window: Annotated[
         str | None,
         typer.Option(metavar="LENGTH", help="Simulate each stretch of 15d, say, on its own."),
@@ -60,20 +74,23 @@ def evaluate(
 ) -> None:
     """Compare policies on logs. The same command resumes an interrupted campaign."""
     from batwise.campaigns import evaluate as campaigns
+    from batwise.campaigns.lineup import named_policies
 
     folder = output or Path("batwise-evaluate")
     table = campaigns.evaluate(
         logs,
-        policy or None,
+        named_policies(policy) if policy else None,
         backfill=backfill,
         estimate=estimate,
         placement=placement,
         guard=guard,
-        procs=procs,
+        procs=procs or None,
         platform=platform,
         engine=engine,
         baseline=baseline,
+        max_wait=max_wait,
         window=window,
+        warm_up=warm_up,
         loads=load or [1.0],
         folder=folder,
         schedules=output is not None if schedules is None else schedules,

@@ -41,13 +41,28 @@ def print_table(rows: Sequence[Mapping[str, str]], text_columns: int = 1) -> Non
 
 
 def print_comparison(table: "pd.DataFrame", folder: Path, as_json: bool) -> None:
-    """Print the table and then the report's path, which JSON leaves to standard error."""
-    from batwise.reports.comparison import readable
+    """Print the table, the verdict and the report's path. JSON leaves two to standard error.
 
+    A verdict that warns against comparing the rows goes above them.
+    """
+    verdict, report = table.attrs["verdict"], f"Report: {folder / 'report.html'}"
     if as_json:
         print_json(table.astype(object).where(table.notna(), None).to_dict("records"))
-        progress.note(f"Report: {folder / 'report.html'}")
+        progress.note(f"{verdict}\n\n{report}")
         return
-    shown = readable(table)
-    print_table(shown.to_dict("records"), list(shown).index("Policy") + 1)
-    print(f"\nReport: {folder / 'report.html'}")
+    first, shown = table.attrs["unlike"], table.attrs["printed"]
+    if first:
+        print_paragraphs(verdict)
+        print()
+    print_table(shown, table.attrs["text_columns"])
+    print()
+    if not first:
+        print_paragraphs(verdict)
+        print()
+    print(report)
+
+
+def print_paragraphs(text: str) -> None:
+    """Wrapped for a terminal, and a line for each paragraph for a program."""
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.print(text, width=min(console.width, 100), soft_wrap=not console.is_terminal)

@@ -7,6 +7,12 @@ import typer
 
 from batwise.cli.app import Figures, Json, Output, app
 
+MAX_WAIT = typer.Option(
+    metavar="LENGTH",
+    help="The best policy's worst wait is within this: 48h, 2x (the baseline's) or off; else 1.5x.",
+    show_default=False,
+)
+
 
 @app.command()
 def report(
@@ -19,6 +25,7 @@ def report(
     baseline: Annotated[
         str | None, typer.Option(metavar="NAME", help="The policy to compare with; else fcfs.")
     ] = None,
+    max_wait: Annotated[str | None, MAX_WAIT] = None,
     output: Output = Path("batwise-report"),
     figures: Figures = "svg",
     as_json: Json = False,
@@ -27,7 +34,9 @@ def report(
     from batwise.cli.printing import print_json
     from batwise.reports import folders
 
-    page = folders.report(sources, output, baseline=baseline, figure_format=figures)
+    page = folders.report(
+        sources, output, baseline=baseline, max_wait=max_wait, figure_format=figures
+    )
     if as_json:
         print_json({"report": str(page)})
     else:

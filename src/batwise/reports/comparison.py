@@ -1,22 +1,25 @@
 """Policies side by side: each against a baseline, on the same jobs."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from batwise.reports import wording
+from batwise.reports import wait_limit
 from batwise.reports.digest import Digest, means
+from batwise.reports.likeness import differences
+from batwise.reports.wait_limit import WaitLimit
+from batwise.schedules.logged import LOGGED, has_waits, logged_schedule
+from batwise.workloads.workload import Workload
 
 NOTICEABLE = 1.1, 60.0
 """A mean wait counts as changed when it differs by this factor and by this many seconds."""
 _RESAMPLES = 10_000
 _MOST_DRAWS = 25_000_000
 _FEWEST_STRETCHES = 5
-_METRICS = "jobs rejected mean_bsld mean_wait max_wait makespan utilization engine_seconds"
 
 
 class Ratio(NamedTuple):
@@ -28,7 +31,7 @@ class Ratio(NamedTuple):
 
 
 class Case(BaseModel):
-    """One workload at one load, under each policy."""
+    """One workload on one machine at one load, under each policy."""
 
     workload: str
     load: float = 1.0
@@ -42,28 +45,68 @@ class Case(BaseModel):
     warnings: list[str] = []
     spotlight: list[str] = []
     """Policies to draw in colour even if others do better."""
+    window: float | None = None
+    """Seconds."""
+    warm_up: str = ""
+    """The part of each run whose jobs are not counted, in words."""
+    max_wait: str = wait_limit.DEFAULT
+    logged: Digest | None = None
+    """The schedule that the log itself records."""
+    clock: float | None = None
+    """The Unix time, on the site's clock, of the workload's time 0."""
+    label: str = Field(default="", exclude=True)
 
     @property
     def name(self) -> str:
-        load = "" if self.load == 1 else f" at load {self.load:g}"
-        return (
-            self.workload + load + (f" {backfill_phrase(self.backfill)}" if self.backfill else "")
-        )
+        return self.label or named_apart([self])[0].label
+
+    @property
+    def machine(self) -> str:
+        """In a few words; empty if it is unknown, or not the same for every policy."""
+        machines = {digest.setup.machine for digest in self.digests.values()} - {""}
+        return machines.pop() if len(machines) == 1 else ""
 
     def ranking(self) -> list[str]:
         """Policies by rising slowdown. Oracles come last, because no site can run them."""
         ran = [policy for policy, digest in self.digests.items() if digest["jobs"]]
-        return sorted(ran, key=lambda name: (is_oracle(name), self.digests[name]["mean_bsld"]))
+
+        def rank(name: str) -> tuple[bool, float, bool]:
+            return is_oracle(name), self.digests[name]["mean_bsld"], name != self.baseline
+
+        return sorted(ran, key=rank)
+
+    def unlike(self) -> dict[str, str]:
+        """The policies whose runs cannot be compared with the baseline's, each with the reason."""
+        return differences(self.digests, self.baseline)
+
+    def wait_limit(self) -> float:
+        """The seconds within which the best policy keeps the worst wait."""
+        baseline = self.digests.get(self.baseline)
+        return WaitLimit.parse(self.max_wait).seconds(baseline["max_wait"] if baseline else np.nan)
+
+    def within_limit(self, policy: str) -> bool:
+        return self.digests[policy]["max_wait"] <= self.wait_limit()
+
+    def rivals(self) -> list[str]:
+        """The ranking without the baseline; empty unless every run is like the baseline's."""
+        ranking = self.ranking()
+        if self.baseline not in ranking or self.unlike():
+            return []
+        return [policy for policy in ranking if policy != self.baseline]
+
+    def best(self) -> str | None:
+        """The lowest slowdown that is had within the wait limit and without true runtimes."""
+        fit = (name for name in self.ranking() if self.within_limit(name) and not is_oracle(name))
+        return next(fit, None) if self.rivals() else None
 
     def challenger(self) -> str | None:
-        """The best policy other than the baseline, if the two can be compared."""
-        ranking = self.ranking()
-        others = [policy for policy in ranking if policy != self.baseline]
-        return others[0] if others and self.baseline in ranking else None
+        """The policy to set against the baseline: the best, else the one with the lowest mean."""
+        best = self.best()
+        return best if best and best != self.baseline else next(iter(self.rivals()), None)
 
     def ratio(self, policy: str, total: str) -> Ratio:
         """Compare `bsld` or `wait`. Each resample draws the same stretches for both policies."""
-        if not {policy, self.baseline} <= set(self.ranking()):
+        if not {policy, self.baseline} <= set(self.ranking()) or policy in self.unlike():
             return Ratio(np.nan)
         pair = [pd.DataFrame(self.digests[name].stretches) for name in (policy, self.baseline)]
         used = (pair[0]["jobs"] + pair[1]["jobs"] > 0).to_numpy()
@@ -76,20 +119,56 @@ class Case(BaseModel):
             return Ratio(value if np.isfinite(value) else np.nan)
         return Ratio(value, *np.quantile(resampled, [0.025, 0.975]).tolist())
 
-    def changes(self, policy: str, group: str) -> pd.DataFrame:
-        """Means by `users` or `sizes`, with the baseline's wait and a `change` of -1, 0 or 1."""
-        table = means(getattr(self.digests[policy], group))
-        baseline = self.digests.get(self.baseline)
-        before = means(getattr(baseline, group))["mean_wait"] if baseline else np.nan
-        table = table.assign(baseline_wait=before)
-        now, before = table["mean_wait"], table["baseline_wait"]
-        factor, seconds = NOTICEABLE
-        worse = now > np.maximum(factor * before, before + seconds)
-        better = before > np.maximum(factor * now, now + seconds)
-        return table.assign(change=worse.astype(int) - better.astype(int))
+    def is_chance(self, policy: str) -> bool:
+        """Whether the policy's mean slowdown is lower, but its interval reaches the baseline's."""
+        ratio = self.ratio(policy, "bsld")
+        return ratio.value < 1 <= ratio.high
 
-    def has_users(self) -> bool:
-        return any(user for digest in self.digests.values() for user in digest.users)
+    def with_logged(self) -> dict[str, Digest]:
+        """The digests in the order of the ranking, and then the logged one."""
+        digests = {name: self.digests[name] for name in self.ranking()}
+        return digests | ({LOGGED: self.logged} if self.logged else {})
+
+    def changes(self, policy: str, by: str) -> pd.DataFrame:
+        """Means by `user`, `size` and so on, with the `baseline_wait` and the `change`."""
+        table = means(self.digests[policy].tallies(by))
+        baseline = None if policy in self.unlike() else self.digests.get(self.baseline)
+        before = means(baseline.tallies(by))["mean_wait"] if baseline else np.nan
+        table = table.assign(baseline_wait=before)
+        return table.assign(change=noticeable_change(table["baseline_wait"], table["mean_wait"]))
+
+    def has(self, by: str) -> bool:
+        """Whether every run knows its jobs' `user`, `partition` or `account`."""
+        return bool(self.ranking()) and all(self.digests[p].tallies(by) for p in self.ranking())
+
+
+def logged_digest(
+    workload: Workload, procs: int, parts: Iterable[tuple[Workload, int]] = ()
+) -> Digest | None:
+    """None if the log has no waits. `procs` is the size of a machine that the log does not give.
+
+    `parts` are the log's windows, each with the number of its jobs that only warm the machine up.
+    """
+    if not has_waits(workload):
+        return None
+    return Digest.pooled(
+        [
+            Digest.of(logged_schedule(part, workload.procs or procs), warm_up=warm_up)
+            for part, warm_up in parts or [(workload, 0)]
+        ]
+    )
+
+
+def clock_of(workload: Workload) -> float | None:
+    return None if workload.epoch is None else workload.epoch + workload.utc_offset
+
+
+def noticeable_change(before: pd.Series, now: pd.Series) -> pd.Series:
+    """1 where a mean wait is noticeably longer, -1 where it is shorter, else 0."""
+    factor, seconds = NOTICEABLE
+    worse = now > np.maximum(factor * before, before + seconds)
+    better = before > np.maximum(factor * now, now + seconds)
+    return worse.astype(int) - better.astype(int)
 
 
 @functools.lru_cache(maxsize=2)
@@ -110,7 +189,26 @@ def is_oracle(policy: str) -> bool:
 
 
 def default_baseline(policies: Sequence[str]) -> str:
-    return next((name for name in policies if name.startswith("fcfs")), policies[0])
+    """The site's own scheduler, else first come first served, else the first."""
+    usual = (name for start in ("slurm", "fcfs") for name in policies if name.startswith(start))
+    return next(usual, policies[0])
+
+
+def named_apart(cases: Sequence[Case]) -> list[Case]:
+    """Give each case a name that holds its machine and load wherever those vary."""
+    loads = any(case.load != 1 for case in cases)
+    names = []
+    for case in cases:
+        machines = {other.machine for other in cases if other.workload == case.workload}
+        parts = [
+            case.workload,
+            f"with {case.machine}" if case.machine and len(machines) > 1 else "",
+            f"at load {case.load:g}" if loads else "",
+            backfill_phrase(case.backfill) if case.backfill else "",
+        ]
+        names.append(" ".join(filter(None, parts)))
+    labels = zip(cases, told_apart(names), strict=True)
+    return [case.model_copy(update={"label": label}) for case, label in labels]
 
 
 def without_shared_setting(cases: Sequence[Case]) -> tuple[Sequence[Case], str]:
@@ -143,55 +241,3 @@ def told_apart(names: Sequence[str]) -> list[str]:
         f"{name} ({names[: position + 1].count(name)})" if names.count(name) > 1 else name
         for position, name in enumerate(names)
     ]
-
-
-def comparison_table(cases: Sequence[Case]) -> pd.DataFrame:
-    """One row for each workload, load and policy. A failed one has only its `error`."""
-    rows = [_row(case, policy) for case in cases for policy in [*case.digests, *case.errors]]
-    return pd.DataFrame(rows).astype({"jobs": "Int64", "rejected": "Int64"})
-
-
-def _row(case: Case, policy: str) -> dict[str, Any]:
-    digest = case.digests.get(policy)
-    row: dict[str, Any] = {"workload": case.workload, "policy": policy}
-    row |= dict.fromkeys(_METRICS.split(), np.nan)
-    row |= {name: digest[name] for name in digest.metrics} if digest else {}
-    row |= {"load": case.load, "windows": case.windows, "baseline": case.baseline}
-    row |= {"backfill": case.backfill} if case.backfill else {}
-    for total in "bsld", "wait":
-        names = (f"{total}_ratio{end}" for end in ("", "_low", "_high"))
-        row |= zip(names, case.ratio(policy, total), strict=True)
-    compared = case.has_users() and np.isfinite(row["bsld_ratio"])
-    worse = (case.changes(policy, "users")["change"] > 0).mean() if compared else np.nan
-    return row | {"users_worse": worse, "error": case.errors.get(policy)}
-
-
-def readable(table: pd.DataFrame) -> pd.DataFrame:
-    """A comparison table as it is printed: text, and no column that says nothing."""
-    rows = table.astype({"jobs": float, "rejected": float}).to_dict("records")
-    cells = pd.DataFrame(map(wording.summary_cells, rows))
-    cells.insert(1, "Load", [f"{row['load']:g}" for row in rows])
-    cells.insert(1, "Backfill", table.get("backfill", None))
-    cells["Slowdown ratio (95%)"] = list(map(_versus, rows))
-    cells["Users worse"] = [wording.percent(row["users_worse"]) for row in rows]
-    several = table["policy"].nunique() > 1
-    silent = {
-        "Workload": table["workload"].nunique() == 1,
-        "Backfill": cells["Backfill"].nunique() <= 1,
-        "Load": (table["load"] == 1).all(),
-        "Jobs": several and table["jobs"].nunique() == 1,
-        "Rejected": not table["rejected"].any(),
-        "Slowdown ratio (95%)": not several,
-        "Users worse": not several or table["users_worse"].isna().all(),
-    }
-    return cells.drop(columns=[heading for heading, dropped in silent.items() if dropped])
-
-
-def _versus(row: dict[str, Any]) -> str:
-    if pd.notna(row["error"]):
-        return "failed"
-    if row["policy"] == row["baseline"]:
-        return "baseline"
-    ends = row["bsld_ratio"], row["bsld_ratio_low"], row["bsld_ratio_high"]
-    value, low, high = (f"{end:.2f}" if 0.1 <= end < 10 else wording.number(end) for end in ends)
-    return value if low == wording.MISSING else f"{value} ({low} to {high})"

@@ -1,6 +1,8 @@
 """What a report needs of a schedule, small enough to keep for every run of a campaign."""
 
+import functools
 import itertools
+import operator
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -8,14 +10,17 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from batwise.reports.packing import Gantt
-from batwise.schedules.metrics import summarize
+from batwise.reports import histograms
+from batwise.reports.gantt_boxes import Gantt
+from batwise.reports.setups import JobSets, Setup
+from batwise.schedules.metrics import PERCENTILES, summarize, wait_metrics
 from batwise.schedules.schedule import Schedule
 
 LEVELS = np.logspace(0, 8, 81)
 """Slowdowns, and waits in seconds, above which jobs are counted."""
 _STRETCHES = 20
 _MOMENTS = 151
+_GROUPS = "partition", "account"
 _ADDED = {"jobs", "rejected", "killed", "makespan", "engine_seconds", "joules"}
 
 
@@ -43,31 +48,54 @@ class Digest(BaseModel):
     queued: list[float]
     """The number of waiting jobs, integrated likewise."""
     gantt: Gantt | None = None
+    setup: Setup = Setup()
+    job_sets: JobSets | None = None
+    histograms: dict[str, str] = {}
+    """Of `wait` and of `bsld`."""
+    groups: dict[str, dict[str, Tally]] = {}
+    """By `partition` and by `account`, where the schedule has them."""
 
     @classmethod
-    def of(cls, schedule: Schedule, *, gantt: bool = False) -> Self:
-        jobs = schedule.completed()
-        submit, start, finish = jobs[["submit", "start", "finish"]].to_numpy(float).T
+    def of(
+        cls,
+        schedule: Schedule,
+        *,
+        gantt: bool = False,
+        setup: Setup | None = None,
+        warm_up: int = 0,
+    ) -> Self:
+        """The first `warm_up` jobs count in the machine's figures, but not in those of waits."""
+        ran = schedule.completed()
+        jobs = ran[ran.index >= warm_up] if warm_up else ran
+        submit, start, finish = ran[["submit", "start", "finish"]].to_numpy(float).T
         first = schedule.jobs["submit"].min()
         times = np.linspace(first, finish.max(initial=first), _MOMENTS)
         procs = jobs["procs"].to_numpy()
-        share = procs / schedule.machine.procs
-        stretches = _tallies(jobs, jobs.index * _STRETCHES // len(schedule.jobs))
+        share = ran["procs"].to_numpy() / schedule.machine.procs
+        counted = max(1, len(schedule.jobs) - warm_up)
+        stretches = _tallies(jobs, (jobs.index - warm_up) * _STRETCHES // counted)
+        metrics = summarize(schedule)
+        if warm_up:
+            metrics |= wait_metrics(jobs) | {"jobs": len(jobs)}
         return cls(
             metrics={
                 name: None if pd.isna(value) else value
-                for name, value in summarize(schedule).items()
+                for name, value in metrics.items()
                 if not isinstance(value, str)
             },
             bsld_above=_above(jobs["bsld"]),
             wait_above=_above(jobs["wait"]),
-            users=_tallies(jobs, jobs["user"].astype(str)),
+            users=_tallies(jobs, jobs["user"]),
             sizes=_tallies(jobs, 2 ** np.ceil(np.log2(procs.clip(1))).astype(int)),
             stretches=[stretches.get(part, _total([])) for part in range(_STRETCHES)],
             times=times.tolist(),
             busy=(_elapsed(times, start, share) - _elapsed(times, finish, share)).tolist(),
             queued=(_elapsed(times, submit, 1.0) - _elapsed(times, start, 1.0)).tolist(),
-            gantt=Gantt.of(schedule) if gantt and len(jobs) else None,
+            gantt=Gantt.of(schedule) if gantt and len(schedule.allocations.row) else None,
+            setup=setup or Setup.of(schedule),
+            job_sets=JobSets.of(schedule),
+            histograms={name: histograms.histogram(jobs[name]) for name in ("wait", "bsld")},
+            groups={name: _tallies(jobs, jobs[name]) for name in _GROUPS if name in jobs},
         )
 
     @classmethod
@@ -86,8 +114,19 @@ class Digest(BaseModel):
             ]
             return np.sum(parts, axis=0).tolist()
 
+        first = windows[0]
+        counts = {
+            name: histograms.merged(window.histograms[name] for window in windows)
+            for name in first.histograms
+        }
+        percentiles = {
+            f"p{percent}_{name}": histograms.percentile(histogram, percent)
+            for name, histogram in counts.items()
+            for percent in PERCENTILES
+        }
+        job_sets = [window.job_sets for window in windows if window.job_sets]
         return cls(
-            metrics=_pooled_metrics([window.metrics for window in windows]),
+            metrics=_pooled_metrics([window.metrics for window in windows]) | percentiles,
             bsld_above=np.sum([window.bsld_above for window in windows], axis=0).tolist(),
             wait_above=np.sum([window.wait_above for window in windows], axis=0).tolist(),
             users=_merged(window.users for window in windows),
@@ -96,12 +135,22 @@ class Digest(BaseModel):
             times=times.tolist(),
             busy=joined("busy"),
             queued=joined("queued"),
-            gantt=windows[0].gantt,
+            gantt=first.gantt,
+            setup=first.setup,
+            job_sets=functools.reduce(operator.add, job_sets) if job_sets else None,
+            histograms=counts,
+            groups={name: _merged(part.groups[name] for part in windows) for name in first.groups},
         )
 
     def __getitem__(self, metric: str) -> float:
-        value = self.metrics[metric]
+        value = self.metrics.get(metric)
         return np.nan if value is None else value
+
+    def tallies(self, by: str) -> dict[Any, Tally]:
+        """By `user`, `size`, `partition` or `account`; empty where no job's is known."""
+        known: dict[str, dict[Any, Tally]] = {"user": self.users, "size": self.sizes}
+        found = (known | self.groups).get(by, {})
+        return found if any(found) else {}
 
 
 def means(tallies: dict[Any, Tally]) -> pd.DataFrame:
@@ -163,5 +212,5 @@ def _pooled_metrics(windows: list[dict[str, Any]]) -> dict[str, Any]:
             pooled[name] = max(known.tolist())
         else:
             weights = table["makespan" if name == "utilization" else "jobs"][known.index]
-            pooled[name] = float(np.average(known, weights=weights))
+            pooled[name] = float(np.average(known, weights=weights)) if weights.any() else None
     return pooled

@@ -1,6 +1,7 @@
 """The one style of every figure. Matplotlib's global settings are left as they are."""
 
 import io
+import textwrap
 import warnings
 from typing import Any
 
@@ -19,7 +20,10 @@ GREY = "#6B7280"
 """For a baseline."""
 PALE = "#CBD0D8"
 """For what is only context."""
+WIDTH = 9.0
 
+_WAIT_TICKS = {1: "1 s", 60: "1 min", 3600: "1 h", 86400: "1 day", 30 * 86400: "30 days"}
+_MORE_WAIT_TICKS = {10: "10 s", 600: "10 min", 6 * 3600: "6 h", 7 * 86400: "1 week"}
 _SAVING: dict[Any, Any] = {
     "text.parse_math": False,
     "svg.fonttype": "none",
@@ -29,7 +33,7 @@ _SAVING: dict[Any, Any] = {
 
 
 def new_figure(
-    rows: int = 1, columns: int = 1, *, width: float = 9.0, height: float = 0.0, **options: Any
+    rows: int = 1, columns: int = 1, *, width: float = WIDTH, height: float = 0.0, **options: Any
 ) -> tuple[Figure, Any]:
     """Return a figure and its axes, as `pyplot.subplots` does with the same options.
 
@@ -62,6 +66,24 @@ def legend_below(axes: Axes) -> None:
     )
 
 
+def wrapped(name: str) -> str:
+    """A name for a tick, on lines short enough to leave a phone room for the plot."""
+    return textwrap.fill(name, 20, max_lines=3, placeholder="...")
+
+
+def mark_waits(axes: Axes, side: str) -> None:
+    """Label a logarithmic axis of seconds, "x" or "y", in minutes, hours and days."""
+    axis = getattr(axes, f"{side}axis")
+    low, high = getattr(axes, f"get_{side}lim")()
+    marks = _WAIT_TICKS | (_MORE_WAIT_TICKS if side == "y" or high < 1e4 * low else {})
+    ticks = {at: label for at, label in sorted(marks.items()) if low <= at <= high}
+    if len(ticks) > 1:
+        axis.set_ticks(list(ticks), list(ticks.values()))
+        axis.set_minor_locator(NullLocator())
+    else:
+        axis.set_label_text(f"{axis.get_label_text()} (seconds)")
+
+
 def render(figure: Figure, figure_format: str) -> bytes:
     """The figure as the content of an svg, pdf or png file."""
     for axes in figure.axes:
@@ -87,7 +109,7 @@ def _label_plainly(axis: Axis) -> None:
     if axis.get_scale() == "log" and high < 3 * low:
         axis.set_major_locator(MaxNLocator(5, steps=(1, 2, 5, 10)))
     elif axis.get_scale() == "log" and high < 200 * low:
-        steps = (1, 2, 5) if high > 12 * low else (1, 1.5, 2, 3, 5, 7)
+        steps = (1, 3) if high > 40 * low else (1, 2, 5) if high > 6 * low else (1, 1.5, 2, 3, 5, 7)
         axis.set_major_locator(LogLocator(subs=steps))
     axis.set_major_formatter(
         FuncFormatter(lambda value, _: number(value) if value >= 1000 else f"{value:g}")

@@ -1,34 +1,29 @@
 """Output folders: write them with a versioned record, and report on them or on Batsim's."""
 
-import os
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
 from pydantic import BaseModel
 
+from batwise import progress
 from batwise.arguments import listed
 from batwise.errors import BatwiseError
 from batwise.files.outputs import StrPath
-from batwise.reports.comparison import (
-    Case,
-    comparison_table,
-    default_baseline,
-    told_apart,
-    without_shared_setting,
-)
-from batwise.reports.digest import Digest
+from batwise.reports.comparison import Case, named_apart, told_apart, without_shared_setting
+from batwise.reports.merging import Found, merged
 from batwise.reports.page import Section, write_report
 from batwise.reports.provenance import Provenance, provenance_of
-from batwise.reports.records import load_record, save_record
+from batwise.reports.result_files import load_record, save_record
 from batwise.reports.runs import read_run
-from batwise.reports.sections import comparison_sections, gantts_shown
-from batwise.reports.verdict import answer
-from batwise.schedules.schedule import Schedule
+from batwise.reports.sections import comparison_sections
+from batwise.reports.setups import Setup
+from batwise.reports.table import comparison_table
+from batwise.reports.verdict import answer, headline
+from batwise.reports.wait_limit import WaitLimit
+from batwise.reports.wording import count
 
-_RECORD, _KIND = "comparison.json", "comparison"
+_RECORD, _FORMAT = "comparison.json", "comparison"
 _MOST_FILES = 200
 
 
@@ -53,9 +48,8 @@ def write_comparison(
     """
     names = list(dict.fromkeys(case.workload for case in cases))
     subject = " and ".join(names) if len(names) < 3 else f"{len(names)} logs"
-    record = _Record(provenance=provenance, cases=list(map(_without_unseen_gantts, cases)))
-    save_record(Path(folder, _RECORD), _KIND, record)
-    shortened, setting = without_shared_setting(cases)
+    save_record(Path(folder, _RECORD), _FORMAT, _Record(provenance=provenance, cases=list(cases)))
+    shortened, setting = without_shared_setting(named_apart(cases))
     summary, *details = comparison_sections(shortened)
     notes = [f"Every policy ran with {setting}."] if setting else []
     notes += [f"Warning: {text}." for case in cases for text in case.warnings]
@@ -69,26 +63,20 @@ def write_comparison(
     )
 
 
-def _without_unseen_gantts(case: Case) -> Case:
-    shown = gantts_shown(case)
-    digests = {
-        policy: digest.model_copy(update={"gantt": shown.get(policy)})
-        for policy, digest in case.digests.items()
-    }
-    return case.model_copy(update={"digests": digests})
-
-
 def report(
     sources: StrPath | Sequence[StrPath],
     folder: StrPath = "batwise-report",
     *,
     baseline: str | None = None,
+    max_wait: float | str | None = None,
     figure_format: str = "svg",
 ) -> Path:
     """Report on output folders or jobs files, of batwise or of Batsim, and return the page.
 
-    Schedules of the same jobs are compared with one another.
+    Schedules of the same jobs are compared with one another. `max_wait` is as in `evaluate`.
     """
+    if max_wait is not None:
+        WaitLimit.parse(max_wait)
     given = listed(sources)
     files = list(
         {file.resolve(): file for item in given for file in _results_in(Path(item))}.values()
@@ -96,23 +84,30 @@ def report(
     if len(files) > _MOST_FILES:
         raise BatwiseError(f"{len(files)} results are more than the {_MOST_FILES} of one report")
     provenance = provenance_of(files)
-    cases: list[Case] = []
-    runs: dict[int, list[tuple[Path, str, str, Digest]]] = {}
+    found: list[Found] = []
     for file in files:
-        if file.name == _RECORD:
-            record = load_record(file, _KIND, _Record)
-            cases += record.cases
-            provenance = provenance.after(record.provenance)
-            continue
-        schedule, origin = read_run(file)
+        cases, origin = _read(file)
+        found += [(file, case) for case in cases]
         provenance = provenance.after(origin) if origin else provenance
-        same_jobs = runs.setdefault(_identity(schedule), [])
-        digest = Digest.of(schedule, gantt=same_jobs is next(iter(runs.values())))
-        same_jobs.append((file, schedule.workload, schedule.policy, digest))
-    cases += map(_case_of, runs.values())
-    return write_comparison(
-        folder, _settled(cases, baseline), provenance, figure_format=figure_format
-    )
+    cases = merged(found)
+    _settle(cases, baseline, max_wait)
+    page = write_comparison(folder, cases, provenance, figure_format=figure_format)
+    progress.note("\n\n".join(headline(named_apart(cases))))
+    return page
+
+
+def _read(file: Path) -> tuple[list[Case], Provenance | None]:
+    if file.name != _RECORD:
+        case, origin = read_run(file)
+        return [case], origin
+    record = load_record(file, _FORMAT, _Record)
+    for case in record.cases:
+        for digest in case.digests.values():
+            # Version 1 has the machine's size only in the Gantt chart.
+            if digest.gantt and not digest.setup.procs:
+                hosts = digest.gantt.hosts
+                digest.setup = Setup(procs=hosts, machine=count(hosts, "processor"))
+    return record.cases, record.provenance
 
 
 def _results_in(source: Path) -> list[Path]:
@@ -130,37 +125,15 @@ def _results_in(source: Path) -> list[Path]:
     raise BatwiseError(f"{source}: it holds neither {_RECORD} nor a jobs file like out_jobs.csv")
 
 
-def _identity(schedule: Schedule) -> int:
-    """Equal for schedules of the same jobs."""
-    jobs = schedule.jobs[["submit", "procs"]].round(3)
-    return int(pd.util.hash_pandas_object(jobs, index=False).sum())
-
-
-def _case_of(runs: list[tuple[Path, str, str, Digest]]) -> Case:
-    files, workloads, policies, digests = zip(*runs, strict=True)
-    names = told_apart(
-        [
-            f"{policy} in {file.resolve().parent.name}" if policies.count(policy) > 1 else policy
-            for file, policy in zip(files, policies, strict=True)
-        ]
-    )
-    # Batsim calls its workloads w0, w1 and so on, which says less than the folder's name does.
-    named = (name for name in workloads if not re.fullmatch(r"w\d+(, w\d+)*", name))
-    folder = Path(os.path.commonpath([file.resolve().parent for file in files])).name
-    return Case(
-        workload=next(named, folder),
-        baseline=default_baseline(names),
-        digests=dict(zip(names, digests, strict=True)),
-    )
-
-
-def _settled(cases: list[Case], baseline: str | None) -> list[Case]:
-    """Give each case a name of its own, and the chosen baseline where it has that policy."""
+def _settle(cases: list[Case], baseline: str | None, max_wait: float | str | None) -> None:
+    """Name the workloads apart, and apply the chosen limit, and baseline where a case has it."""
     policies = list(dict.fromkeys(policy for case in cases for policy in case.digests))
     if baseline is not None and baseline not in policies:
         raise BatwiseError(f"the baseline {baseline!r} is not one of: {'; '.join(policies)}")
-    for case, name in zip(cases, told_apart([case.name for case in cases]), strict=True):
-        case.workload += name.removeprefix(case.name)
+    settings = [f"{case.workload, case.machine, case.load, case.backfill}" for case in cases]
+    for case, setting, numbered in zip(cases, settings, told_apart(settings), strict=True):
+        case.workload += numbered.removeprefix(setting)
         if baseline is not None and baseline in case.digests:
             case.baseline = baseline
-    return cases
+        if max_wait is not None:
+            case.max_wait = str(max_wait)

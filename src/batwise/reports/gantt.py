@@ -10,9 +10,11 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from batwise.reports.packing import Gantt
-from batwise.reports.page import TEMPLATES
-from batwise.reports.wording import time_unit
+from batwise.reports.comparison import Case
+from batwise.reports.figures import new_figure
+from batwise.reports.gantt_boxes import Gantt
+from batwise.reports.page import TEMPLATES, Section
+from batwise.reports.wording import count, time_unit
 
 _WAITS = [
     (60, "under 1 min", "#FCE3A0"),
@@ -24,6 +26,39 @@ _WAITS = [
 ]
 """A job's colour darkens with its wait, so the chart also reads without hue."""
 _PIXELS = 1200, 400
+_PAGE_BYTES = 7_000_000
+"""Of the page, which should stay small enough to mail."""
+
+
+def gantt_section(case: Case) -> Section:
+    gantts = _shown(case)
+    drawn = dict(list(gantts.items())[:2])
+    figure, _ = new_figure(len(drawn), sharex=True)
+    draw_gantts(figure.axes, drawn)
+    part = f"the first window of {case.name}" if case.windows > 1 else case.name
+    text = f"Where and when each job of {part} ran, coloured by its wait. White is idle."
+    for policy, gantt in gantts.items():
+        if gantt.left_out:
+            text += f" To keep the page small, {policy} ends after {count(gantt.jobs, 'job')}."
+    if absent := [name for name in case.ranking() if name not in gantts]:
+        text += f" The page has no room for {', '.join(absent)}."
+    schedules = [{"name": name, **gantt.model_dump()} for name, gantt in gantts.items()]
+    widget = TEMPLATES.get_template("gantt.html").render(
+        schedules=schedules, waits=_WAITS, clock=case.clock
+    )
+    return Section("gantt", "Gantt chart", text, figure, widget=Markup(widget))
+
+
+def _shown(case: Case) -> dict[str, Gantt]:
+    """The best policy's chart and the baseline's, and then the others' while there is room."""
+    shown: dict[str, Gantt] = {}
+    room, always = _PAGE_BYTES, (case.challenger(), case.baseline)
+    for policy in dict.fromkeys([*always, *case.ranking()]):
+        if policy in case.digests and (gantt := case.digests[policy].gantt):
+            room -= len(gantt.model_dump_json())
+            if room >= 0 or policy in always or not shown:
+                shown[policy] = gantt
+    return shown
 
 
 def draw_gantts(panels: list[Axes], gantts: Mapping[str, Gantt]) -> None:
@@ -73,9 +108,3 @@ def _pixels(boxes: pd.DataFrame, span: float, hosts: int) -> np.ndarray:
 
 def _pixel(position: pd.Series) -> np.ndarray:
     return np.ceil(position.to_numpy() - 0.5).astype(np.int64)
-
-
-def gantt_widget(gantts: Mapping[str, Gantt]) -> Markup:
-    """The same chart for a browser, where it zooms down to single jobs."""
-    schedules = [{"name": name, **gantt.model_dump()} for name, gantt in gantts.items()]
-    return Markup(TEMPLATES.get_template("gantt.html").render(schedules=schedules, waits=_WAITS))

@@ -14,14 +14,15 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from batwise.errors import BatwiseError
-from batwise.files.outputs import StrPath, replacing, write_csv, write_text
+from batwise.files.outputs import StrPath, remove, replacing, write_csv, write_text
 from batwise.reports import wording
 from batwise.reports.figures import render
+from batwise.reports.phones import for_phones
 from batwise.reports.provenance import Input, Provenance, provenance_of
 
 FIGURE_FORMATS = ("svg", "pdf", "png")
 _MOST_ROWS = 150
-_LINKED_FILE = re.compile(r'<a class="file" href="([\w-]+)(\.(?:csv|svg|pdf|png))">')
+_LINKED_FILE = re.compile(r'<a class="file" href="([\w-]+)(\.(?:csv|tex|svg|pdf|png))">')
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("batwise.reports"),
     autoescape=True,
@@ -35,7 +36,8 @@ TEMPLATES = jinja2.Environment(
 class Section:
     """Plain text, in paragraphs parted by a blank line, above a figure and a table.
 
-    The figure is saved as `name`.svg or the like, and the table's columns as `name`.csv.
+    The figure is saved as `name`.svg or the like, the table's columns as `name`.csv, and what is
+    shown of them as `name`.tex.
     """
 
     name: str
@@ -49,6 +51,8 @@ class Section:
     """Tells apart sections with the same heading, such as one for each log."""
     widget: Markup | None = None
     """Takes the figure's place where the browser runs scripts."""
+    narrow: Figure | None = None
+    """The figure for a phone, where stacking its panels would not do."""
 
 
 def write_report(
@@ -79,7 +83,7 @@ def write_report(
     # Files of a section that only the earlier report had would pass for part of this one.
     for name, suffix in _LINKED_FILE.findall(earlier):
         if all(name != section.name for section in sections):
-            Path(folder, name + suffix).unlink(missing_ok=True)
+            remove(Path(folder, name + suffix))
     return path
 
 
@@ -90,8 +94,11 @@ def check_figure_format(figure_format: str) -> None:
 
 def _export(section: Section, folder: Path, figure_format: str) -> dict[str, Any]:
     """Save a section's files, and return what the page needs of it."""
-    part: dict[str, Any] = {"section": section, "files": [], "image": None, "table": None}
+    part: dict[str, Any] = dict.fromkeys(["image", "narrow", "table"])
+    part |= {"section": section, "files": []}
     if section.figure is not None:
+        if not section.widget and (narrow := section.narrow or for_phones(section.figure)):
+            part["narrow"] = base64.b64encode(render(narrow, "svg")).decode()
         svg = render(section.figure, "svg")
         part["image"] = base64.b64encode(svg).decode()
         part["files"].append(f"{section.name}.{figure_format}")
@@ -99,11 +106,24 @@ def _export(section: Section, folder: Path, figure_format: str) -> dict[str, Any
         with replacing(folder / part["files"][-1]) as scratch:
             scratch.write_bytes(content)
     if section.table is not None:
-        shown = section.table if section.shown is None else section.shown
-        part["table"] = None if shown.columns.empty else _cells(shown)
         part["files"].append(f"{section.name}.csv")
         write_csv(folder / part["files"][-1], section.table)
+    shown = section.table if section.shown is None else section.shown
+    if shown is not None and not shown.empty:
+        part["table"] = _cells(shown)
+        part["files"].append(f"{section.name}.tex")
+        write_text(folder / part["files"][-1], _latex(part["table"]))
     return part
+
+
+def _latex(cells: dict[str, Any]) -> str:
+    """A `tabular` for the booktabs package."""
+    table = pd.DataFrame(cells["rows"], columns=cells["headings"], dtype=object)
+    # Braces keep a cell that starts with [ or * from passing for an option of the line before.
+    style = table.style.format("{{{}}}", escape="latex", subset=table.columns[:1])
+    style = style.format(escape="latex", subset=table.columns[1:]).hide()
+    columns = "".join("r" if numeric else "l" for numeric in cells["numeric"])
+    return style.format_index(escape="latex", axis=1).to_latex(column_format=columns, hrules=True)
 
 
 def _cells(table: pd.DataFrame) -> dict[str, Any]:

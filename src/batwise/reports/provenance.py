@@ -11,6 +11,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from batwise.files.inputs import protect
 from batwise.files.outputs import StrPath
 from batwise.workloads.workload import Workload
 
@@ -63,4 +64,5 @@ def checksum(path: StrPath) -> str:
 def _identify(item: Input) -> tuple[str, str | None]:
     if isinstance(item, Workload):
         return Path(item.source or item.name).name, item.sha256
+    protect(item)
     return Path(item).name, checksum(item)

@@ -1,26 +1,28 @@
 """Lay out the report of a comparison."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
 import pandas as pd
 
-from batwise.reports import charts
-from batwise.reports.comparison import NOTICEABLE, Case, comparison_table, readable
-from batwise.reports.figures import new_figure
-from batwise.reports.gantt import draw_gantts, gantt_widget
-from batwise.reports.packing import Gantt
+from batwise.reports import charts, job_charts, phones
+from batwise.reports.colors import Colors, featured, policy_colors
+from batwise.reports.comparison import NOTICEABLE, Case
+from batwise.reports.figures import WIDTH
+from batwise.reports.gantt import gantt_section
 from batwise.reports.page import Section
-from batwise.reports.wording import count, duration, number
+from batwise.reports.table import comparison_table, percentile_table
+from batwise.reports.wording import duration, number
 
 _MOST_DETAILED = 3
 _MOST_USERS = 10
-_GANTT_BYTES = 7_000_000
-"""Of the page, which should stay small enough to mail."""
 
 
 def comparison_sections(cases: Sequence[Case]) -> list[Section]:
-    sections = [_summary(cases)]
+    """The first is the summary. The cases have been `named_apart`."""
+    colors = policy_colors(cases)
+    sections = [_summary(cases, colors)]
     failures = [
         {"workload": case.name, "policy": policy, "error": error}
         for case in cases
@@ -29,6 +31,9 @@ def comparison_sections(cases: Sequence[Case]) -> list[Section]:
     if failures:
         text = "These have no figures. Run the same command again to retry only what failed."
         sections.append(Section("failed", "Failed runs", text, table=pd.DataFrame(failures)))
+    if len(percentiles := percentile_table(cases)):
+        text = "The wait and the bounded slowdown that this share of the jobs does not exceed."
+        sections.append(Section("percentiles", "Percentiles", text, shown=percentiles))
     ran = [case for case in cases if case.ranking()]
     every_log_first = sorted(ran, key=lambda case: case.load != cases[0].load)
     for position, case in enumerate(every_log_first[:_MOST_DETAILED], 1):
@@ -36,12 +41,13 @@ def comparison_sections(cases: Sequence[Case]) -> list[Section]:
         subject = case.name if len(cases) > 1 else ""
         sections += [
             replace(section, name=section.name + suffix, subject=subject)
-            for section in _details(case)
+            for section in _details(case, colors)
         ]
-    return sections + [_gantt(case) for case in cases if gantts_shown(case)][:1]
+    drawable = (case for case in ran if any(digest.gantt for digest in case.digests.values()))
+    return [*sections, *map(gantt_section, itertools.islice(drawable, 1))]
 
 
-def _summary(cases: Sequence[Case]) -> Section:
+def _summary(cases: Sequence[Case], colors: Colors) -> Section:
     table = comparison_table(cases)
     text = (
         "A job's bounded slowdown is its wait plus its runtime, over its runtime; a job shorter "
@@ -57,47 +63,74 @@ def _summary(cases: Sequence[Case]) -> Section:
             f"bootstrap over {units}. A user is worse off if their mean wait grows by more than "
             f"{factor - 1:.0%} and by more than {seconds:g} s."
         )
+    if any(case.logged for case in cases):
+        text += " The row named logged is what the real machine did, by the log's own waits."
     if len(cases) > _MOST_DETAILED:
-        text += f"\n\nThe sections below look closer at {_MOST_DETAILED} of the workloads."
-    figure = charts.ratios(compared) if compared else None
-    return Section("comparison", "Results", text, figure, table, readable(table))
+        text += f"\n\nThe sections below look closer at {_MOST_DETAILED} of the cases."
+    figure = charts.ratios(compared, colors) if compared else None
+    return Section(
+        "comparison", "Results", text, figure, table, pd.DataFrame(table.attrs["printed"])
+    )
 
 
-def _details(case: Case) -> list[Section]:
-    sections = []
-    if len(case.ranking()) > 1:
+def _details(case: Case, colors: Colors) -> list[Section]:
+    sections = _tradeoffs(case, colors)
+    if case.windows > 1:
         text = (
-            "A low mean can be bought by starving a few jobs. Lower and further left is better, "
-            "and the line marks the lowest slowdown that is had within each worst wait."
+            f"Each box spans the middle half of the {case.windows:,} windows. Its white line is "
+            "the median, and its whiskers reach the least and the greatest."
         )
-        sections.append(
-            Section("tradeoff", "Slowdown against worst wait", text, charts.tradeoff(case))
-        )
+        sections.append(Section("windows", "Window by window", text, charts.windows(case, colors)))
     text = "The share of jobs above each slowdown and each wait. The tails show who is starved."
-    if len(case.ranking()) > len(charts.featured(case)):
+    if len(case.ranking()) > len(featured(case)):
         text += " Pale lines are the other policies."
-    sections.append(Section("distributions", "Distributions", text, charts.distributions(case)))
+    figure = job_charts.distributions(case, colors)
+    sections.append(Section("distributions", "Distributions", text, figure))
     text = "Each step is the mean over its span of time."
     if case.windows > 1:
         text += " Every window starts on an empty machine, and is drawn until the next one starts."
-    sections.append(Section("timeline", "Utilization and queue", text, charts.timeline(case)))
+    figure = job_charts.timeline(case, colors)
+    sections.append(Section("timeline", "Utilization and queue", text, figure))
     text = "Jobs are grouped by the processors that they ask for."
-    by_size = _by_policy(case, "sizes", "procs_up_to")
-    sections.append(
-        Section("sizes", "Waits by job size", text, charts.sizes(case), by_size, pd.DataFrame())
-    )
-    if case.has_users():
-        challenger = case.challenger()
-        text = "The users who wait longest on average."
-        if challenger:
-            text = (
-                "Each dot is a user, larger for more jobs; those above the line wait longer than "
-                f"under {case.baseline}. The table lists those who lose most under {challenger}."
-            )
-        figure = charts.fairness(case, challenger) if challenger else None
-        by_user, shown = _by_policy(case, "users", "user"), _worst_off(case, challenger)
-        sections.append(Section("users", "Waits by user", text, figure, by_user, shown))
-    return sections
+    figure, by_size = job_charts.sizes(case, colors), _by_policy(case, "size", "procs_up_to")
+    sections.append(Section("sizes", "Waits by job size", text, figure, by_size, pd.DataFrame()))
+    return sections + ([_users(case)] if case.has("user") else [])
+
+
+def _tradeoffs(case: Case, colors: Colors) -> list[Section]:
+    if len(case.ranking()) < 2:
+        return []
+    text = "A low mean can be bought by starving a few jobs. Lower and further left is better."
+    if case.rivals():
+        text += (
+            " The staircase marks the lowest slowdown that is had within each worst wait, and a "
+            "dashed line the limit that the best policy must keep."
+        )
+    else:
+        text = "These runs cannot be compared as policies; the top of the page says why."
+    drawn = [("tradeoff", "Slowdown against worst wait", text, charts.tradeoff)]
+    if sum(case.digests[name]["joules"] > 0 for name in case.ranking()) > 1:
+        text = "The whole machine's energy, from the first submission to the last job's end."
+        drawn.append(("energy", "Energy against wait", text, charts.energy))
+    return [
+        Section(
+            name, heading, text, draw(case, colors, WIDTH), narrow=draw(case, colors, phones.WIDTH)
+        )
+        for name, heading, text, draw in drawn
+    ]
+
+
+def _users(case: Case) -> Section:
+    challenger = case.challenger()
+    text = f"The users who wait longest on average under {case.ranking()[0]}."
+    if challenger:
+        text = (
+            "Each dot is a user, larger for more jobs; those above the line wait longer than "
+            f"under {case.baseline}. The table lists those who lose most under {challenger}."
+        )
+    figure = job_charts.fairness(case, challenger) if challenger else None
+    by_user, shown = _by_policy(case, "user", "user"), _worst_off(case, challenger)
+    return Section("users", "Waits by user", text, figure, by_user, shown)
 
 
 def _by_policy(case: Case, group: str, key: str) -> pd.DataFrame:
@@ -106,7 +139,7 @@ def _by_policy(case: Case, group: str, key: str) -> pd.DataFrame:
 
 
 def _worst_off(case: Case, challenger: str | None) -> pd.DataFrame:
-    users = case.changes(challenger or case.ranking()[0], "users")
+    users = case.changes(challenger or case.ranking()[0], "user")
     loss = users["mean_wait"] - (users["baseline_wait"] if challenger else 0)
     users = users.loc[loss[loss > 0 if challenger else loss >= 0].nlargest(_MOST_USERS).index]
     columns = {"User": users.index, "Jobs": users["jobs"]}
@@ -120,29 +153,3 @@ def _worst_off(case: Case, challenger: str | None) -> pd.DataFrame:
             "Mean slowdown": users["mean_bsld"].map(number),
         }
     )
-
-
-def gantts_shown(case: Case) -> dict[str, Gantt]:
-    """The best policy's chart, the baseline's and then the others', while the page has room."""
-    shown: dict[str, Gantt] = {}
-    room = _GANTT_BYTES
-    for policy in dict.fromkeys([case.challenger(), case.baseline, *case.ranking()]):
-        if policy in case.digests and (gantt := case.digests[policy].gantt):
-            room -= len(gantt.model_dump_json())
-            if shown and room < 0:
-                break
-            shown[policy] = gantt
-    return shown
-
-
-def _gantt(case: Case) -> Section:
-    gantts = gantts_shown(case)
-    drawn = dict(list(gantts.items())[:2])
-    figure, _ = new_figure(len(drawn), sharex=True)
-    draw_gantts(figure.axes, drawn)
-    part = f"the first window of {case.name}" if case.windows > 1 else case.name
-    text = f"Where and when each job of {part} ran, coloured by its wait. White is idle."
-    for policy, gantt in gantts.items():
-        if gantt.left_out:
-            text += f" To keep the page small, {policy} ends after {count(gantt.jobs, 'job')}."
-    return Section("gantt", "Gantt chart", text, figure, widget=gantt_widget(gantts))

@@ -1,7 +1,7 @@
 """Numbers and durations as a person reads them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 MISSING = "-"
@@ -25,6 +25,17 @@ def duration(seconds: float) -> str:
     return f"{number(seconds / 60)} min" if seconds >= 60 else f"{seconds:.3g} s"
 
 
+def length(seconds: float) -> str:
+    """A length that someone chose, in the largest unit that it is a whole number of."""
+    units = (86400, "day"), (3600, "hour"), (60, "minute")
+    exact = (count(int(seconds // size), unit) for size, unit in units if seconds % size == 0)
+    return next(exact, f"{seconds:g} s")
+
+
+def size_class(power: int) -> str:
+    return str(power) if power <= 2 else f"{power // 2 + 1:,}-{power:,}"
+
+
 def percent(share: float) -> str:
     return MISSING if math.isnan(share) else f"{share:.1%}"
 
@@ -39,19 +50,33 @@ def time_unit(span: float) -> tuple[float, str]:
     return next((unit for unit in units if span >= 3 * unit[0]), (1.0, "seconds"))
 
 
+def listing(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def whole(amount: float) -> str:
+    return MISSING if math.isnan(amount) else f"{amount:,.0f}"
+
+
+def energy(joules: float) -> str:
+    if math.isnan(joules):
+        return MISSING
+    units = (3.6e9, "MWh"), (3.6e6, "kWh"), (1e3, "kJ")
+    size, unit = next((pair for pair in units if joules >= pair[0]), (1, "J"))
+    return f"{number(joules / size)} {unit}"
+
+
 def summary_cells(summary: Mapping[str, Any]) -> dict[str, str]:
     """A schedule's metrics under their headings, the worst wait beside the mean slowdown."""
-    jobs, rejected = (
-        MISSING if math.isnan(summary[key]) else f"{summary[key]:,.0f}"
-        for key in ("jobs", "rejected")
-    )
-    return {
+    cells = {
         "Workload": summary["workload"],
         "Policy": summary["policy"],
-        "Jobs": jobs,
-        "Rejected": rejected,
+        "Jobs": whole(summary["jobs"]),
+        "Rejected": whole(summary["rejected"]),
         "Mean slowdown": number(summary["mean_bsld"]),
         "Worst wait": duration(summary["max_wait"]),
         "Mean wait": duration(summary["mean_wait"]),
         "Utilization": percent(summary["utilization"]),
+        "Killed": whole(summary["killed"]),
     }
+    return cells | ({"Energy": energy(summary["joules"])} if "joules" in summary else {})

@@ -8,10 +8,12 @@ import pandas as pd
 
 from batwise.schedules.schedule import Schedule
 
+PERCENTILES = 50, 95, 99
+
 
 def summarize(schedule: Schedule) -> dict[str, Any]:
     """`mean_locality` is there only if the machine has cabinets, and `joules` only with power."""
-    numbers = schedule.jobs[["submit", "start", "finish", "procs"]]
+    numbers = schedule.jobs[["submit", "start", "finish", "procs", "killed"]]
     jobs = dataclasses.replace(schedule, jobs=numbers).completed()
     makespan = float(jobs["finish"].max() - jobs["submit"].min())
     busy = float(jobs["run"] @ jobs["procs"])
@@ -20,10 +22,8 @@ def summarize(schedule: Schedule) -> dict[str, Any]:
         "policy": schedule.policy,
         "jobs": len(jobs),
         "rejected": len(schedule.jobs) - len(jobs),
-        "mean_bsld": float(jobs["bsld"].mean()),
-        "mean_stretch": float(stretch(jobs).mean()),
-        "mean_wait": float(jobs["wait"].mean()),
-        "max_wait": float(jobs["wait"].max()),
+        "killed": int(jobs["killed"].sum()),
+        **wait_metrics(jobs),
         "makespan": makespan,
         "utilization": busy / (makespan * schedule.machine.procs) if makespan > 0 else 0.0,
         "engine_seconds": schedule.engine_seconds,
@@ -33,6 +33,21 @@ def summarize(schedule: Schedule) -> dict[str, Any]:
     if schedule.joules is not None:
         summary["joules"] = schedule.joules
     return summary
+
+
+def wait_metrics(completed: pd.DataFrame) -> dict[str, float]:
+    """A percentile is the least value that so many of the jobs do not exceed."""
+    metrics = {
+        "mean_bsld": completed["bsld"].mean(),
+        "mean_stretch": stretch(completed).mean(),
+        "mean_wait": completed["wait"].mean(),
+        "max_wait": completed["wait"].max(),
+    }
+    for column in "wait", "bsld":
+        values = completed[column].to_numpy() if len(completed) else [np.nan]
+        found = np.percentile(values, PERCENTILES, method="inverted_cdf")
+        metrics |= zip((f"p{percent}_{column}" for percent in PERCENTILES), found, strict=True)
+    return {name: float(value) for name, value in metrics.items()}
 
 
 def stretch(completed: pd.DataFrame) -> pd.Series:

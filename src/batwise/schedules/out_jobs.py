@@ -16,6 +16,7 @@ from batwise.platforms.simgrid import MAX_HOSTS
 from batwise.schedules.schedule import Allocations, Schedule
 
 _SUCCEEDED, _KILLED, _REJECTED = "COMPLETED_SUCCESSFULLY", "COMPLETED_WALLTIME_REACHED", "REJECTED"
+_KILLED_BY_SCHEDULER = "COMPLETED_KILLED"
 _USER = "user="
 """Batsim has no column for the user, so it goes in the free-text `metadata` after this."""
 _MAX_CHARACTERS = 2_000_000_000
@@ -121,7 +122,7 @@ def read_out_jobs(path: StrPath, *, machine: Machine | None = None) -> Schedule:
     table = _read_table(path)
     jobs = _jobs(path, table).sort_values(["submit", "id"], kind="stable")
     allocations = _allocations(path, table["allocated_resources"][jobs.index], jobs["start"])
-    totals = _read_totals(path)
+    totals = read_totals(path)
     used = int(allocations.last.max(initial=0)) + 1
     return Schedule(
         workload=", ".join(table["workload_name"].unique()[:3]),
@@ -213,7 +214,8 @@ def _jobs(path: Path, table: pd.DataFrame) -> pd.DataFrame:
         user=metadata.str.removeprefix(_USER).where(metadata.str.startswith(_USER), ""),
         procs=jobs["procs"].astype(np.int64),
         walltime=jobs["walltime"].mask(unlimited, longest),
-        killed=(state == _KILLED) | ((state == "") & unsuccessful & ~rejected),
+        killed=state.isin([_KILLED, _KILLED_BY_SCHEDULER])
+        | ((state == "") & unsuccessful & ~rejected),
     )
     if "profile" in table:
         jobs["profile"] = table["profile"]
@@ -239,7 +241,8 @@ def _allocations(path: Path, texts: pd.Series, start: pd.Series) -> Allocations:
     return Allocations(np.repeat(rows, counts), first, last)
 
 
-def _read_totals(path: Path) -> dict[str, float]:
+def read_totals(path: Path) -> dict[str, float]:
+    """The machine's size and energy, if Batsim's file of totals is beside this jobs file."""
     beside = path.with_name(re.sub(r"jobs\.csv.*", "schedule.csv", path.name))
     if beside == path or not beside.is_file():
         return {}

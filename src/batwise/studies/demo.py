@@ -11,7 +11,12 @@ HELD_OUT = WORKLOADS / "sample-held-out.swf.gz"
 
 
 def demo(folder: StrPath = "batwise-demo", *, figure_format: str = "svg") -> pd.DataFrame:
-    """Write the two models and the report in `folder`, and return the comparison."""
+    """Write the two KBJs and the report in `folder`, and return the comparison, with `tuned`."""
     return study_kbj(
-        HELD_OUT, TRAINING, backfills=["easy"], folder=folder, figure_format=figure_format
+        HELD_OUT,
+        TRAINING,
+        backfills=["easy"],
+        others=["tuned"],
+        folder=folder,
+        figure_format=figure_format,
     )

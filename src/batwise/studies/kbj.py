@@ -15,13 +15,16 @@ from batwise.errors import BatwiseError, warn
 from batwise.files import bundled
 from batwise.files.outputs import StrPath
 from batwise.policies.orders import TUTORS
-from batwise.policies.presets import PolicyLike
-from batwise.reports.comparison import Case, backfill_phrase, comparison_table
+from batwise.policies.presets import PolicyLike, resolve_policy
+from batwise.reports.colors import Colors, policy_colors
+from batwise.reports.comparison import Case, backfill_phrase, clock_of, logged_digest
 from batwise.reports.digest import Digest
-from batwise.reports.figures import COLORS, GREY, legend_below, new_figure
+from batwise.reports.figures import legend_below, new_figure
 from batwise.reports.folders import write_comparison
 from batwise.reports.page import Section, check_figure_format
-from batwise.reports.provenance import provenance_of
+from batwise.reports.provenance import Provenance, provenance_of
+from batwise.reports.setups import Setup
+from batwise.reports.table import comparison_table
 from batwise.reports.verdict import answer
 from batwise.reports.wording import count, duration, number
 from batwise.schedules.schedule import Schedule
@@ -31,7 +34,6 @@ from batwise.workloads.workload import Workload
 
 _KINDS = "kbj-slowdown", "kbj"
 _PAPERS_TUTORS = "fcfs", "saf"
-_DRAWN = {"fcfs": GREY, "saf": COLORS[4], "kbj-slowdown": COLORS[0], "kbj": COLORS[5]}
 _QUARTERS = "0-25%", "25-50%", "50-75%", "75-100%"
 _BINS = {"1-25": 25, "25-50": 50, "50-75": 75, "75-100": 100, "100-125": 125, "125-150": 150}
 _HIGH = "over 150"
@@ -42,6 +44,7 @@ def study_kbj(
     train: Log | Sequence[Log] = (),
     *,
     backfills: str | Sequence[str] = ("easy", "none"),
+    others: str | Sequence[str] = (),
     procs: int | None = None,
     folder: StrPath = "batwise-study-kbj",
     figure_format: str = "svg",
@@ -49,42 +52,49 @@ def study_kbj(
     """Compare both KBJs with the tutors on `log`, write the report and return its table.
 
     The KBJs learn from `train`, where the tutors backfill as in the comparison; without it they
-    are the shipped models. `procs` is the size of `log`'s machine. In the table, `above_150` lists
-    the jobs with a higher bounded slowdown in each quarter of the largest request.
+    are the shipped models. `others` are further policies to compare. `procs` is the size of `log`'s
+    machine. In the table, `above_150` lists the jobs with a higher bounded slowdown in each quarter
+    of the largest request.
     """
     check_figure_format(figure_format)
     if not backfills:
         raise BatwiseError("give at least one kind of backfilling")
-    workload, teachers = read_log(log, procs=procs), [read_log(item) for item in listed(train)]
+    workload, teachers = read_log(log), [read_log(item) for item in listed(train)]
+    shipped = [bundled.MODELS / f"{kind}.json" for kind in _KINDS]
+    provenance = provenance_of([workload, *(teachers or shipped)])
     tops = _tops(workload)
     cases: list[Case] = []
     models, sections, claims, above = {}, [], [], []
     for backfill in listed(backfills):
-        policies: dict[str, PolicyLike] = {name: name for name in (*TUTORS, *_KINDS)}
+        names = *TUTORS, *_KINDS, *listed(others)
+        policies: dict[str, PolicyLike] = {name: name for name in names}
         if teachers:
             progress.note(f"Training both KBJs {backfill_phrase(backfill)}.")
             for kind in _KINDS:
                 policies[kind] = models[kind, backfill] = train_kbj(
                     teachers, kind, backfill=backfill
                 )
-        case, histograms = _compare(workload, policies, backfill, tops, gantt=not cases)
+        case, histograms = _compare(
+            workload, procs, policies, backfill, tops, provenance, not cases
+        )
         cases.append(case)
         claims.append(_claim(case, backfill, histograms[0]))
+        colors = policy_colors(cases)
         sections += [
-            _section(backfill, *part, tops[0]) for part in zip(histograms, tops, strict=True)
+            _section(backfill, *part, tops[0], colors)
+            for part in zip(histograms, tops, strict=True)
         ]
         above += [histograms[0].loc[name, _HIGH].tolist() for name in policies]
     for message in cases[0].warnings:
         warn(message)
     for (kind, backfill), model in models.items():
         model.save(Path(folder, f"{kind}-{backfill}.json"))
-    shipped = [bundled.MODELS / f"{kind}.json" for kind in _KINDS]
     write_comparison(
         folder,
         cases,
-        provenance_of([workload, *(teachers or shipped)]),
+        provenance,
         title=f"KBJ and its tutors on {workload.name}",
-        lead="\n\n".join([answer(cases[:1]), *claims]),
+        lead="\n\n".join([answer(cases), *claims]),
         more=sections,
         figure_format=figure_format,
     )
@@ -99,17 +109,21 @@ def _tops(workload: Workload) -> list[float]:
 
 def _compare(
     workload: Workload,
+    procs: int | None,
     policies: dict[str, PolicyLike],
     backfill: str,
     tops: list[float],
+    provenance: Provenance,
     gantt: bool,
 ) -> tuple[Case, list[pd.DataFrame]]:
     """The policies side by side, and their histograms for each top."""
     digests, counts = {}, {}
     with held_warnings() as said, progress.bar("Simulating", len(policies)) as advance:
-        for name, policy in policies.items():
-            schedule = simulate(workload, policy, backfill=backfill)
-            digests[name] = Digest.of(schedule, gantt=gantt)
+        for name, given in policies.items():
+            policy = resolve_policy(given, backfill=backfill)
+            schedule = simulate(workload, policy, procs=procs)
+            setup = Setup.of(schedule, policy, provenance)
+            digests[name] = Digest.of(schedule, gantt=gantt, setup=setup)
             counts[name] = [histogram(schedule, top) for top in tops]
             advance(1)
     case = Case(
@@ -119,6 +133,8 @@ def _compare(
         digests=digests,
         warnings=said,
         spotlight=list(_KINDS),
+        logged=logged_digest(workload, schedule.machine.procs),
+        clock=clock_of(workload),
     )
     return case, [
         pd.concat(tables, keys=list(counts), names=["policy", "request"])
@@ -145,14 +161,16 @@ def _claim(case: Case, backfill: str, counts: pd.DataFrame) -> str:
     setting = backfill_phrase(backfill)
     return (
         f"{setting[0].upper()}{setting[1:]}, the mean bounded slowdown is {slowdown} under "
-        f"kbj-slowdown, {kbj} under kbj and {best} under the best tutor, {tutor}. Jobs with a "
-        "slowdown above 150, which is the paper's measure: "
+        f"kbj-slowdown, {kbj} under kbj and {best} under {tutor}, the tutor with the lowest. "
+        "Jobs with a slowdown above 150, which is the paper's measure: "
         + ", ".join(f"{high[name]:,} under {name}" for name in (*_KINDS, *_PAPERS_TUTORS))
         + "."
     )
 
 
-def _section(backfill: str, counts: pd.DataFrame, top: float, largest: float) -> Section:
+def _section(
+    backfill: str, counts: pd.DataFrame, top: float, largest: float, colors: Colors
+) -> Section:
     name, heading = f"histograms-{backfill}", "Slowdown by request"
     text = (
         "The paper's figure: bounded slowdowns of the jobs whose request falls in each quarter of "
@@ -167,16 +185,16 @@ def _section(backfill: str, counts: pd.DataFrame, top: float, largest: float) ->
     high = counts[_HIGH].unstack(sort=False)
     shown = high.add_prefix("Request ").assign(All=high.sum(axis=1)).reset_index(names="Policy")
     table = counts.add_prefix("bsld ").reset_index()
-    figure = _figure(counts, top)
+    figure = _figure(counts, top, colors)
     return Section(name, heading, text, figure, table, shown, subject=backfill_phrase(backfill))
 
 
-def _figure(counts: pd.DataFrame, top: float) -> Figure:
+def _figure(counts: pd.DataFrame, top: float, colors: Colors) -> Figure:
     figure, grid = new_figure(2, 2, height=6.0, sharex=True, sharey=True)
     places = np.arange(counts.shape[1])
     for axes, quarter in zip(grid.flat, _QUARTERS, strict=True):
-        for position, (policy, color) in enumerate(_DRAWN.items()):
-            jobs = counts.loc[(policy, quarter)]
+        for position, policy in enumerate((*_PAPERS_TUTORS, *_KINDS)):
+            jobs, color = counts.loc[(policy, quarter)], colors[policy]
             axes.bar(places + 0.2 * position - 0.3, jobs, 0.18, color=color, label=policy)
         axes.set(title=f"Request {quarter} of {duration(top)}: {count(jobs.sum(), 'job')}")
         axes.set(ylim=(0.7, 2 * counts.max(axis=None)), yscale="log")

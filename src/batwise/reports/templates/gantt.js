@@ -1,10 +1,10 @@
 (async (root) => {
-  const { schedules, waits } = JSON.parse(root.querySelector("script").textContent);
-  const [canvas, select, readout] = ["canvas", "select", "output"].map((tag) => root.querySelector(tag));
+  const { schedules, waits, clock } = JSON.parse(root.querySelector("script").textContent);
+  const [canvas, select, search, readout] = ["canvas", "select", "input", "output"].map((tag) => root.querySelector(tag));
   const pen = canvas.getContext("2d");
-  const LEFT = 56, BOTTOM = 40, HEIGHT = 400;
+  const LEFT = 56, BOTTOM = 54, HEIGHT = 400;
 
-  // The reverse of Gantt.of in packing.py.
+  // The reverse of Gantt.of in gantt_boxes.py.
   async function unpack(schedule) {
     const letters = atob(schedule.packed), packed = new Uint8Array(letters.length);
     for (let at = 0; at < letters.length; at++) packed[at] = letters.charCodeAt(at);
@@ -43,7 +43,23 @@
     [[86400, "days"], [3600, "h"], [60, "min"]].find(([unit]) => seconds >= times * unit) ?? [1, "s"];
   const plain = (value, digits) => value.toLocaleString("en", { maximumFractionDigits: digits });
   const lasting = (seconds, [unit, name] = unitOf(seconds, 2)) => `${plain(seconds / unit, 1)} ${name}`;
-  let chosen = -1, frame = 0, held = null;
+  // The axis and the readout share one clock: the site's if the log has dates, else the time since the first submission.
+  const dated = clock !== null, zero = dated ? clock + charts[0].origin : 0;
+  function moment(time) {
+    const [date, hours] = new Date(Math.round((zero + time) * 1000)).toISOString().slice(0, -1).split("T");
+    const day = dated ? date : `day ${Math.floor(time / 86400 + 1e-9)}`;
+    return { day, hours: hours.replace(".000", "") };
+  }
+  const stamp = (time) => Object.values(moment(time)).join(" ");
+  // Jobs are held by id, which is the same under every schedule.
+  let chosenId = null, pointedId = null, soughtUser = null, frame = 0, held = null;
+  function jobOf(id) {
+    if (id === null) return -1;
+    chart().rows ??= new Map(Array.from(chart().id, (known, job) => [String(known), job]));
+    return chart().rows.get(id) ?? -1;
+  }
+  const idOf = (job) => job < 0 ? null : String(chart().id[job]);
+  const sought = (job) => soughtUser === null || chart().users[chart().user[job]] === soughtUser;
 
   function draw() {
     frame = 0;
@@ -57,6 +73,7 @@
       const left = x(start[job]), wide = x(finish[job]) - left;
       // Only boxes that cover a pixel's centre are painted, which bounds the work.
       if (!wide && !outline) return;
+      pen.globalAlpha = outline || sought(job) ? 1 : 0.15;
       pen.fillStyle = waits.find(([limit]) => wait[job] < limit)[2];
       for (let box = firstBox(job); box < boxEnd[job]; box++) {
         const top = y(first[box] + size[box]), tall = y(first[box]) - top;
@@ -67,33 +84,39 @@
     for (let job = 0; job < jobs; job++) paint(job, false);
     pen.strokeStyle = "#00d5ff";
     pen.lineWidth = 3 * dots;
-    if (chosen >= 0 && finish[chosen] >= view.time[0] && start[chosen] <= view.time[1]) paint(chosen, true);
+    for (const job of [chosenId, pointedId].map(jobOf)) {
+      if (job >= 0 && finish[job] >= view.time[0] && start[job] <= view.time[1]) paint(job, true);
+    }
+    pen.globalAlpha = 1;
     pen.scale(dots, dots);
     drawAxes(width / dots, (time) => x(time) / dots, (host) => y(host) / dots);
     root.dataset.span = extent("time");
   }
 
   function drawAxes(width, x, y) {
-    const marks = ([low, high], unit, most, finest) => {
-      const rough = Math.max(finest, (high - low) / unit / most), power = 10 ** Math.floor(Math.log10(rough));
-      const step = [1, 2, 5, 10].find((factor) => factor * power >= rough) * power;
-      const from = Math.ceil(low / unit / step), to = Math.floor(high / unit / step);
-      return Array.from({ length: to - from + 1 }, (_, at) => (from + at) * step);
+    const marks = ([low, high], most, steps, offset = 0) => {
+      const step = steps.find((size) => size * most >= high - low) ?? high - low;
+      const from = Math.ceil((low + offset) / step), to = Math.floor((high + offset) / step);
+      return [step, Array.from({ length: to - from + 1 }, (_, at) => (from + at) * step - offset)];
     };
-    const [unit, name] = unitOf(whole.time, 3);
+    const round = (unit, powers) => Array.from({ length: powers }, (_, at) => [1, 2, 5].map((n) => n * 10 ** at * unit)).flat();
+    const timeSteps = [...round(0.001, 4), 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 10800, 21600, 43200, ...round(86400, 5)];
     pen.fillStyle = "#555c69";
     pen.font = "12px system-ui, sans-serif";
     pen.fillRect(LEFT - 1, 0, 1, HEIGHT);
     pen.fillRect(LEFT - 1, HEIGHT, width, 1);
     pen.textAlign = "center";
-    for (const mark of marks(view.time, unit, width / 100, 0)) {
-      pen.fillRect(x(mark * unit) - 1, HEIGHT, 1, 4);
-      pen.fillText(plain(mark, 6), Math.min(x(mark * unit), LEFT + width - 20), HEIGHT + 17);
+    const [step, times] = marks(view.time, width / 85, timeSteps, zero);
+    for (const time of times) {
+      const { day, hours } = moment(time), middle = Math.min(x(time), LEFT + width - 36);
+      pen.fillRect(x(time) - 1, HEIGHT, 1, 4);
+      pen.fillText(day, middle, HEIGHT + 17);
+      if (step < 86400) pen.fillText(step < 60 ? hours : hours.slice(0, 5), middle, HEIGHT + 31);
     }
-    const caption = `Time since the first submission (${name}); ${lasting(extent("time"))} in view`;
-    pen.fillText(caption, LEFT + width / 2, HEIGHT + 35);
+    const caption = `${dated ? "The site's clock" : "Since the first submission"}; ${lasting(extent("time"))} in view`;
+    pen.fillText(caption, LEFT + width / 2, HEIGHT + 49);
     pen.textAlign = "right";
-    for (const mark of marks(view.hosts, 1, 8, 1)) pen.fillText(plain(mark, 0), LEFT - 6, Math.max(10, y(mark) + 4));
+    for (const mark of marks(view.hosts, 8, round(1, 9))[1]) pen.fillText(plain(mark, 0), LEFT - 6, Math.max(10, y(mark) + 4));
     pen.rotate(-Math.PI / 2);
     pen.textAlign = "center";
     pen.fillText("Processor", -HEIGHT / 2, 10);
@@ -130,48 +153,102 @@
     });
   }
 
-  function choose(job) {
-    if (job === chosen) return;
-    chosen = job;
+  function describe() {
     redraw();
-    readout.textContent = "";
+    const id = pointedId ?? chosenId, job = jobOf(id);
+    readout.textContent = id === null ? "" : `Job ${id} is not in this schedule.`;
     if (job < 0) return;
-    const { id, users, user, origin, submit, wait, run, size, boxEnd } = chart();
+    const { users, user, submit, start, wait, run, size, boxEnd } = chart();
     const procs = size.subarray(firstBox(job), boxEnd[job]).reduce((a, b) => a + b, 0);
     const owner = users[user[job]] ? ` of user ${users[user[job]]}` : "";
-    readout.textContent = `Job ${id[job]}${owner}: ${plain(procs, 0)} processor${procs === 1 ? "" : "s"}, `
-      + `submitted at ${plain(origin + submit[job], 3)} s, waited ${lasting(wait[job])}, ran ${lasting(run[job])}`;
+    readout.textContent = `Job ${id}${owner}: ${plain(procs, 0)} processor${procs === 1 ? "" : "s"}, `
+      + `submitted ${stamp(submit[job])}, started ${stamp(start[job])}, waited ${lasting(wait[job])}, ran ${lasting(run[job])}`;
   }
 
-  function showLongestWait() {
-    const { wait, submit, finish } = chart();
-    const job = wait.reduce((worst, value, at) => value > wait[worst] ? at : worst, 0);
-    const length = Math.max(least.time, finish[job] - submit[job]);
+  function point(job) {
+    if (idOf(job) === pointedId) return;
+    pointedId = idOf(job);
+    describe();
+  }
+
+  function bringIntoView(job) {
+    if (job < 0) return;
+    const { start, finish, first } = chart(), host = first[firstBox(job)];
+    if (finish[job] <= view.time[0] || start[job] >= view.time[1]) show("time", start[job] - extent("time") / 3, extent("time"));
+    if (host < view.hosts[0] || host >= view.hosts[1]) show("hosts", host - extent("hosts") / 3, extent("hosts"));
+  }
+
+  function choose(job) {
+    [chosenId, pointedId] = [idOf(job), null];
+    bringIntoView(job);
+    describe();
+  }
+
+  function zoomTo(job) {
+    const { submit, finish } = chart(), length = Math.max(least.time, finish[job] - submit[job]);
     show("time", submit[job] - 0.1 * length, Math.min(whole.time, 1.2 * length));
     zoom("hosts", Infinity);
     choose(job);
+  }
+
+  // The next job in submit order, of the sought user if there is one; at first, the first in view.
+  function step(by) {
+    const { jobs, finish } = chart();
+    let job = jobOf(chosenId);
+    if (job < 0) job = Math.max(0, finish.findIndex((time) => time > view.time[0])) - by;
+    for (let tried = 0; tried < jobs; tried++) {
+      job = (job + by + jobs) % jobs;
+      if (sought(job)) return choose(job);
+    }
+  }
+
+  // A name may be both a job's and a user's, as in SWF. Then it is the job's, and "user 12" the user's.
+  function find() {
+    const text = search.value.trim(), name = chart().users.includes(text) ? text : text.replace(/^user\s+/i, "");
+    const job = jobOf(text.replace(/^job\s+/i, ""));
+    soughtUser = job < 0 && name && chart().users.includes(name) ? name : null;
+    if (job >= 0) return zoomTo(job);
+    if (soughtUser !== null) return step(1);
+    choose(-1);
+    if (text) readout.textContent = `This schedule has no job or user ${text}.`;
+  }
+
+  function letGo() {
+    search.value = "";
+    find();
   }
 
   const actions = {
     in: () => zoom("time", 1 / 3),
     out: () => zoom("time", 3),
     all: () => ["time", "hosts"].forEach((axis) => zoom(axis, Infinity)),
-    worst: showLongestWait,
+    next: () => step(1),
+    worst: () => zoomTo(chart().wait.reduce((worst, value, at, waits) => value > waits[worst] ? at : worst, 0)),
   };
   const keys = {
     "+": actions.in,
+    "=": actions.in,
     "-": actions.out,
+    n: actions.next,
+    p: () => step(-1),
+    Home: actions.all,
+    Escape: letGo,
+    PageUp: () => zoom("hosts", 1 / 2),
+    PageDown: () => zoom("hosts", 2),
     ArrowLeft: () => move("time", -0.2),
     ArrowRight: () => move("time", 0.2),
     ArrowDown: () => move("hosts", -0.2),
     ArrowUp: () => move("hosts", 0.2),
   };
   for (const button of root.querySelectorAll("button")) button.onclick = actions[button.name];
-  select.onchange = () => { choose(-1); redraw(); };
+  select.onchange = () => { bringIntoView(jobOf(pointedId ?? chosenId)); describe(); };
+  search.onkeydown = (event) => { if (event.key === "Enter") find(); };
+  search.oninput = () => { if (!search.value) letGo(); };
   canvas.onkeydown = (event) => {
-    if (!keys[event.key] || event.ctrlKey || event.metaKey) return;
+    const action = keys[event.key] ?? keys[event.key.toLowerCase()];
+    if (!action || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
-    keys[event.key]();
+    action();
   };
   canvas.ondblclick = (event) => zoom("time", 1 / 3, pointer(event).time);
   canvas.onwheel = (event) => {
@@ -184,16 +261,17 @@
   canvas.onpointerdown = (event) => {
     held = pointer(event);
     canvas.setPointerCapture(event.pointerId);
-    choose(jobAt(held));
+    if (jobAt(held) >= 0) choose(jobAt(held));
   };
   canvas.onlostpointercapture = () => held = null;
+  canvas.onpointerleave = () => point(-1);
   canvas.onpointermove = (event) => {
     const place = pointer(event);
-    if (!held) return choose(jobAt(place));
+    if (!held) return point(jobAt(place));
     for (const axis in place) move(axis, held[axis] - place[axis]);
     held = place;
   };
-  root.parentElement.querySelector("img").remove();
+  root.parentElement.querySelector("picture").remove();
   root.hidden = false;
   new ResizeObserver(redraw).observe(root);
 })(document.currentScript.previousElementSibling);

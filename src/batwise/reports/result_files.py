@@ -10,16 +10,17 @@ from batwise.files import stored
 from batwise.files.outputs import StrPath
 
 Record = TypeVar("Record", bound=BaseModel)
-_VERSION = 1
+_VERSION = 2
+"""Version 1 lacks some fields, all of which have defaults."""
 
 
-def save_record(path: StrPath, kind: str, record: BaseModel, indent: int | None = None) -> None:
+def save_record(path: StrPath, name: str, record: BaseModel, indent: int | None = None) -> None:
     content = record.model_dump()
-    stored.save(path, kind, _VERSION, {"sha256": _checksum(content), "content": content}, indent)
+    stored.save(path, name, _VERSION, {"sha256": _checksum(content), "content": content}, indent)
 
 
-def load_record(path: StrPath, kind: str, shape: type[Record]) -> Record:
-    with stored.loading(path, kind, _VERSION) as document:
+def load_record(path: StrPath, name: str, shape: type[Record]) -> Record:
+    with stored.loading(path, name, _VERSION) as document:
         if _checksum(document["content"]) != document["sha256"]:
             raise ValueError("it has changed since it was written")
         return shape.model_validate(document["content"])

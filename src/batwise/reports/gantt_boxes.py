@@ -35,9 +35,9 @@ class Gantt(BaseModel):
         row, first, last = schedule.allocations
         ran = np.flatnonzero(schedule.jobs["start"].notna())
         boxes = np.bincount(row, minlength=len(schedule.jobs))[ran]
-        kept = min(_MOST_JOBS, int(np.searchsorted(boxes.cumsum(), _MOST_BOXES, "right")))
-        order = np.argsort(row, kind="stable")[: boxes[:kept].sum()]
-        jobs = schedule.jobs.iloc[ran[:kept]]
+        shown = min(_MOST_JOBS, int(np.searchsorted(boxes.cumsum(), _MOST_BOXES, "right")))
+        order = np.argsort(row, kind="stable")[: boxes[:shown].sum()]
+        jobs = schedule.jobs.iloc[ran[:shown]]
         origin = float(schedule.jobs["submit"].min())
         times = jobs[["submit", "start", "finish"]].to_numpy(float) - origin
         tick = max(0.001 if (times % 1).any() else 1.0, times.max(initial=0) / 2**30)
@@ -45,12 +45,12 @@ class Gantt(BaseModel):
         user, users = pd.factorize(jobs["user"])
         numbered = pd.api.types.is_integer_dtype(jobs["id"]) and jobs["id"].abs().max() < 2**30
         columns = [
-            np.diff(jobs["id"], prepend=0) if numbered else np.zeros(kept),
+            np.diff(jobs["id"], prepend=0) if numbered else np.zeros(shown),
             np.diff(submit, prepend=0),
             start - submit,
             finish - start,
             user,
-            boxes[:kept],
+            boxes[:shown],
             first[order],
             (last - first + 1)[order],
         ]
@@ -58,8 +58,8 @@ class Gantt(BaseModel):
         planes = np.concatenate(columns).astype("<i4").view(np.uint8).reshape(-1, 4).T
         return cls(
             hosts=schedule.machine.procs,
-            jobs=kept,
-            left_out=len(ran) - kept,
+            jobs=shown,
+            left_out=len(ran) - shown,
             origin=origin,
             tick=tick,
             users=list(map(str, users)),

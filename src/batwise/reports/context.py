@@ -1,0 +1,145 @@
+"""What a verdict rests on: what was simulated, what was lost, and how near the log it comes."""
+
+from collections.abc import Sequence
+
+from batwise.reports.comparison import Case, backfill_phrase
+from batwise.reports.likeness import work_ratio
+from batwise.reports.wording import count, duration, length, listing, number
+
+_CLOSE = 1.25
+"""A simulated mean wait within this factor of the logged one counts as close to it."""
+_MOST_NAMED = 4
+
+
+def scope(cases: Sequence[Case]) -> str:
+    """The logs, machines and loads of a campaign."""
+    logs = list(dict.fromkeys(case.workload for case in cases))
+    words = listing(logs) if len(logs) <= _MOST_NAMED else f"{len(logs)} logs"
+    machines = list(dict.fromkeys(case.machine for case in cases if case.machine))
+    if _resized(cases):
+        words += f" with {listing(machines)}"
+    return f"{words} {_loads(cases)}"
+
+
+def simulated(cases: Sequence[Case]) -> str:
+    """The machine, backfilling, windows and loads, and then each policy in a few words."""
+    machines: dict[str, dict[str, None]] = {}
+    policies: dict[str, str] = {}
+    backfills: dict[str, None] = {}
+    for case in cases:
+        for name, digest in case.digests.items():
+            setup = digest.setup
+            machines.setdefault(case.workload, {})[setup.machine] = None
+            policies.setdefault(name, setup.policy)
+            backfills[setup.backfill or case.backfill or ""] = None
+    logs = [
+        f"{log} on {listing(known)}" if (known := list(filter(None, its))) else log
+        for log, its in machines.items()
+    ]
+    parts = ["; ".join(logs), _loads(cases)]
+    if all(backfills):
+        parts.append(" or ".join(map(backfill_phrase, backfills)))
+    parts += dict.fromkeys(map(_windows, cases))
+    parts += {f"not counting the first {c.warm_up} of each run" for c in cases if c.warm_up}
+    described = "; ".join(f"{name}: {words}" for name, words in policies.items() if words)
+    return f"Simulated: {', '.join(parts)}." + (f"\n\nPolicies. {described}." if described else "")
+
+
+def machines_differ(cases: Sequence[Case]) -> str:
+    """A warning against reading one machine's figures against another's."""
+    sentences = []
+    for log, its in _resized(cases).items():
+        rejected = {
+            case.machine: case.digests[case.ranking()[0]]["rejected"]
+            for case in its
+            if case.ranking()
+        }
+        sentence = f"{log} ran on different machines, and no winner is named between them"
+        if len(set(rejected.values())) > 1:
+            counts = listing([f"{jobs:,.0f} with {machine}" for machine, jobs in rejected.items()])
+            sentence += (
+                f": the jobs rejected as too wide number {counts}, so a smaller machine may look "
+                "better only because it runs fewer jobs"
+            )
+        sentences.append(f"{sentence}.")
+    return " ".join(sentences[:_MOST_NAMED])
+
+
+def against_log(case: Case) -> list[str]:
+    """Clauses on how close the simulated baseline comes to the logged waits, and what follows."""
+    logged, baseline = case.logged, case.digests.get(case.baseline)
+    if not (logged and baseline and baseline["jobs"] and logged["mean_wait"] > 0):
+        return []
+    real, simulated = logged["mean_wait"], baseline["mean_wait"]
+    clause = (
+        f"the log's own mean wait is {duration(real)}, and the simulated {case.baseline} gives "
+        f"{duration(simulated)}, {number(simulated / real)} times that"
+    )
+    if logged.setup.procs != baseline.setup.procs:
+        return [
+            f"{clause}; the log's machine had {logged.setup.machine}, so the two need not agree"
+        ]
+    if 1 / _CLOSE <= simulated / real <= _CLOSE:
+        return [f"{clause}, so on this measure it is a fair stand-in for the real scheduler"]
+    clauses = [f"{clause}, so the simulation lacks rules or events that shaped the real waits"]
+    rival = case.challenger()
+    if rival and (gain := simulated - case.digests[rival]["mean_wait"]) > 0:
+        gap = abs(real - simulated)
+        size = "less" if gain < gap else "more"
+        clauses.append(
+            f"the {duration(gain)} of mean wait that {rival} saves is {size}"
+            f" than that gap of {duration(gap)}: read it as a ranking of policies in the model, "
+            "not as what the real machine would gain"
+        )
+    return clauses
+
+
+def losses(case: Case) -> list[str]:
+    """Clauses on what every run of the case lost alike, and on runtimes that a policy changed."""
+    if case.unlike() or not case.ranking():
+        return []
+    digest = case.digests.get(case.baseline) or case.digests[case.ranking()[0]]
+    lost = [
+        f"{count(int(digest[loss]), 'job')} {words}"
+        for loss, words in (("rejected", "rejected"), ("killed", "killed before finishing"))
+        if digest[loss] > 0
+    ]
+    clauses = [f"{'every' if case.rivals() else 'the'} run has {listing(lost)}"] if lost else []
+    best = case.best()
+    if best and (ratio := work_ratio(case.digests[best], digest)) != 1:
+        clauses.append(
+            f"the jobs keep the machine busy {number(ratio)} times as long under {best} as under "
+            f"{case.baseline}, and a longer runtime lowers a slowdown, so read the waits too"
+        )
+    return clauses
+
+
+def caveats(cases: Sequence[Case]) -> str:
+    policies: dict[str, dict[str, None]] = {}
+    for case in cases:
+        for name, digest in case.digests.items():
+            if digest.setup.caveat:
+                policies.setdefault(digest.setup.caveat.rstrip("."), {})[name] = None
+    return " ".join(f"Note on {listing(list(names))}: {text}." for text, names in policies.items())
+
+
+def _resized(cases: Sequence[Case]) -> dict[str, list[Case]]:
+    """The logs that ran on several machines, each with its cases."""
+    logs: dict[str, list[Case]] = {}
+    for case in cases:
+        if case.machine:
+            logs.setdefault(case.workload, []).append(case)
+    return {log: its for log, its in logs.items() if len({case.machine for case in its}) > 1}
+
+
+def _loads(cases: Sequence[Case]) -> str:
+    loads = [f"{load:g}" for load in dict.fromkeys(case.load for case in cases)]
+    if loads == ["1"]:
+        return "at the logged load"
+    return f"at load{'s' * (len(loads) > 1)} {listing(loads)}"
+
+
+def _windows(case: Case) -> str:
+    if case.window:
+        return f"in windows of {length(case.window)} that each start on an empty machine"
+    return "in windows" if case.windows > 1 else "in one piece"

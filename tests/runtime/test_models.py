@@ -114,7 +114,7 @@ def test_one_job_is_predicted_for_its_own_day(log_of):
     assert predict_runtime(model, **job, at=datetime(2025, 6, 3)) == {"predicted": 60}
     with pytest.warns(BatwiseWarning, match="no job of user Ann"):
         predict_runtime(model, **job | {"user": "Ann"})
-    with pytest.raises(BatwiseError, match="must be above 0"):
+    with pytest.raises(BatwiseError, match="walltime is a length of time"):
         predict_runtime(model, **job | {"walltime": float("nan")})
     with pytest.raises(BatwiseError, match="learned from no log"):
         predict_runtime("tree", **job)

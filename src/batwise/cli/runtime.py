@@ -99,7 +99,7 @@ def predict(
         Path | None, typer.Option("--output", "-o", help="Write LOG's predictions to this CSV.")
     ] = None,
     procs: Annotated[int | None, _of_job("Processors requested.", min=1)] = None,
-    walltime: Annotated[float | None, _of_job("Seconds requested.")] = None,
+    walltime: Annotated[str | None, _of_job("Seconds, 90m, 2h or 2:00:00.", metavar="TIME")] = None,
     user: Annotated[str, _of_job("As the training log spells it.")] = "",
     group: Annotated[str, _of_job("Group or account.")] = "",
     queue: Annotated[str, _of_job("Queue or partition.")] = "",

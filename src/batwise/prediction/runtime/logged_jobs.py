@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from batwise.errors import BatwiseError, warn
 from batwise.prediction.events import ENDED, STARTED, SUBMITTED, events_of
@@ -29,6 +30,28 @@ def jobs_of(workload: Workload) -> list[Job]:
     return list(map(Job._make, zip(*(columns[name] for name in Job._fields), strict=True)))
 
 
+def check_times(workload: Workload, *, needs_waits: bool = True) -> None:
+    """Refuse a log without runtimes, and warn of one that does not say when they became known."""
+    table, name = workload.jobs, workload.source or workload.name
+    if table["runtime"].isna().any():
+        raise BatwiseError(
+            f"{name}: {table['runtime'].isna().sum():,} jobs have no runtime (their profiles "
+            "are not delays), so there is nothing to learn or to score"
+        )
+    if needs_waits and (unknown := int(table["wait"].isna().sum())):
+        warn(
+            f"{name}: {unknown:,} of {len(table):,} jobs have no wait. They are taken to start "
+            "at submission, so their runtimes may be learned earlier than they were known"
+        )
+
+
+def logged_ends(table: pd.DataFrame) -> np.ndarray:
+    """When each job's runtime became known, which is after its start however short it was."""
+    starts = (table["submit"] + table["wait"].fillna(0.0)).to_numpy(float)
+    held = table["runtime"] + column(table, "suspended").fillna(0.0)
+    return np.maximum(starts + held.to_numpy(float), np.nextafter(starts, np.inf))
+
+
 @dataclass(frozen=True, eq=False)
 class LoggedJobs:
     """A log's jobs, their runtimes clipped to the walltime, and when each started and ended."""
@@ -42,24 +65,14 @@ class LoggedJobs:
 
     @classmethod
     def of(cls, workload: Workload, *, leaks: bool = False) -> Self:
-        table, name = workload.jobs, workload.source or workload.name
-        if table["runtime"].isna().any():
-            raise BatwiseError(
-                f"{name}: {table['runtime'].isna().sum():,} jobs have no runtime (their profiles "
-                "are not delays), so there is nothing to learn or to score"
-            )
+        check_times(workload, needs_waits=not leaks)
+        table = workload.jobs
         submits, logged = table["submit"].to_numpy(float), table["runtime"].to_numpy(float)
         if leaks:
             return cls(jobs_of(workload), logged, submits, submits, leaks=True)
         runtimes = np.minimum(logged, table["walltime"].to_numpy(float))
-        if unknown := int(table["wait"].isna().sum()):
-            warn(
-                f"{name}: {unknown:,} of {len(table):,} jobs have no wait. They are taken to start "
-                "at submission, so their runtimes may be learned earlier than they were known"
-            )
         starts = submits + table["wait"].fillna(0.0).to_numpy(float)
-        ends = np.maximum(starts + logged, np.nextafter(starts, np.inf))
-        return cls(jobs_of(workload), runtimes, starts, ends)
+        return cls(jobs_of(workload), runtimes, starts, logged_ends(table))
 
     def events(self) -> Iterator[tuple[int, int, float]]:
         """Yield each event's kind, its job's row and its time."""

@@ -1,12 +1,13 @@
 """Train a predictor on a whole log, and ask it about new jobs."""
 
-import math
 from datetime import UTC, datetime
 
 import pandas as pd
 
+from batwise.durations import to_seconds
 from batwise.errors import BatwiseError, warn
 from batwise.files.outputs import StrPath
+from batwise.files.stored import LARGEST
 from batwise.prediction.runtime import catalog
 from batwise.prediction.runtime.catalog import PredictorSpec
 from batwise.prediction.runtime.logged_jobs import LoggedJobs
@@ -17,6 +18,8 @@ from batwise.prediction.runtime.scores import clipped
 from batwise.prediction.runtime.scripts import blaming
 from batwise.prediction.runtime.training_log import TrainingLog
 from batwise.workloads.read import Log, read_log
+
+_MOST_PROCS = 2**31 - 1
 
 
 def train_predictor(
@@ -52,7 +55,7 @@ def predict_runtime(
     model: PredictorSpec,
     *,
     procs: int,
-    walltime: float,
+    walltime: float | str,
     user: str = "",
     group: str = "",
     queue: str = "",
@@ -70,12 +73,11 @@ def predict_runtime(
             f"{catalog.predictor_name(model)} has learned from no log yet; give a model from "
             "`batwise runtime train`, or a log to predict"
         )
-    if not (
-        procs >= 1 and 0 < walltime < math.inf and 0 <= memory < math.inf and 0 <= gpus < math.inf
-    ):
-        raise BatwiseError(
-            "procs and walltime must be above 0, memory and gpus 0 or more, all finite"
-        )
+    walltime = to_seconds(walltime, name="the walltime")
+    if not (0 <= memory <= LARGEST and 0 <= gpus <= LARGEST):
+        raise BatwiseError("memory and gpus must be 0 or more, and finite")
+    if not (1 <= procs <= _MOST_PROCS and 0 < walltime <= LARGEST):
+        raise BatwiseError("procs and walltime must be above 0, and finite")
     if user not in training.users:
         who = f"no job of user {user}" if user else "named users, and none was given"
         warn(f"{training.name} has {who}, so the prediction is for a newcomer")

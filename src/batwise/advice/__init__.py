@@ -1,0 +1,1 @@
+"""Advice to users on the time limits that they request."""

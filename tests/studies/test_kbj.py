@@ -47,6 +47,16 @@ def test_the_study_runs_with_and_without_backfilling(tmp_path, monkeypatch):
         assert usual.sum() == 600 and usual.iloc[-1] >= 6
 
 
+def test_each_job_can_run_for_its_request(tmp_path, monkeypatch):
+    monkeypatch.setattr("batwise.reports.page.render", lambda *_: b"")
+    # One after another under FCFS, they wait 0, 1,000 and 3,000 s, whatever they really ran.
+    jobs = pd.DataFrame({"submit": 0, "runtime": 10, "walltime": [1000, 2000, 4000], "procs": 1})
+    table = study_kbj(jobs, backfills="none", runtimes="requested", procs=1, folder=tmp_path)
+    fcfs = table.set_index("policy").loc["fcfs"]
+    assert (fcfs["mean_wait"], fcfs["killed"]) == (4000 / 3, 0)
+    assert "in 3 of the 3 quarters" in (tmp_path / "report.html").read_text()
+
+
 def test_the_demo_trains_on_the_samples_and_ends_with_the_reports_path(cli, tmp_path):
     lines = cli("demo").stdout.splitlines()
     assert lines[-1] == "Report: batwise-demo/report.html"

@@ -20,7 +20,9 @@ def advise(
     ] = None,
     risk: Annotated[
         float,
-        typer.Option(metavar="SHARE", help="Advise no user whose jobs outran the advice more often."),
+        typer.Option(
+            metavar="SHARE", help="Advise no user whose jobs outran the advice more often."
+        ),
     ] = 0.05,
     procs: Procs = None,
     top: Annotated[int, typer.Option(min=1, help="How many users to print.")] = 20,

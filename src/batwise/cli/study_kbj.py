@@ -1,7 +1,7 @@
 """`batwise study kbj`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -16,6 +16,10 @@ def kbj(
         list[str] | None,
         typer.Option(metavar="LOG", help="A log to train on; repeat it. Else the shipped models."),
     ] = None,
+    runtimes: Annotated[
+        Literal["logged", "requested"],
+        typer.Option(help="requested runs each job for as long as it asked; the paper may have."),
+    ] = "logged",
     procs: Procs = None,
     output: Output = Path("batwise-study-kbj"),
     figures: Figures = "svg",
@@ -24,5 +28,7 @@ def kbj(
     """Compare both KBJs with their tutors on a held-out log, with and without backfilling."""
     from batwise.studies.kbj import study_kbj
 
-    table = study_kbj(log, train or (), procs=procs, folder=output, figure_format=figures)
+    table = study_kbj(
+        log, train or (), runtimes=runtimes, procs=procs, folder=output, figure_format=figures
+    )
     print_comparison(table, output, as_json)

@@ -1,6 +1,7 @@
 """The KBJ paper's experiment: learn from the tutors, then count high slowdowns on another log."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -39,12 +40,25 @@ _BINS = {"1-25": 25, "25-50": 50, "50-75": 75, "75-100": 100, "100-125": 125, "1
 _HIGH = "over 150"
 
 
+def _as_requested(workload: Workload) -> Workload:
+    """The logged waits go, since they were those of other runtimes."""
+    if workload.without_walltime >= len(workload.jobs):
+        raise BatwiseError(f"{workload.name}: no job has a request that it could run for")
+    jobs = workload.jobs.drop(columns="profile", errors="ignore")
+    jobs = jobs.assign(runtime=jobs["walltime"], wait=np.nan)
+    return replace(workload, name=f"{workload.name} run as requested", jobs=jobs, profiles=None)
+
+
+_READINGS = {"logged": lambda workload: workload, "requested": _as_requested}
+
+
 def study_kbj(
     log: Log,
     train: Log | Sequence[Log] = (),
     *,
     backfills: str | Sequence[str] = ("easy", "none"),
     others: str | Sequence[str] = (),
+    runtimes: str = "logged",
     procs: int | None = None,
     folder: StrPath = "batwise-study-kbj",
     figure_format: str = "svg",
@@ -54,12 +68,15 @@ def study_kbj(
     The KBJs learn from `train`, where the tutors backfill as in the comparison; without it they
     are the shipped models. `others` are further policies to compare. `procs` is the size of `log`'s
     machine. In the table, `above_150` lists the jobs with a higher bounded slowdown in each quarter
-    of the largest request.
+    of the largest request. With `runtimes="requested"` each job, in `train` too, runs for as long
+    as it asked: the other way to read the paper.
     """
     check_figure_format(figure_format)
     if not backfills:
         raise BatwiseError("give at least one kind of backfilling")
-    workload, teachers = read_log(log), [read_log(item) for item in listed(train)]
+    if runtimes not in _READINGS:
+        raise BatwiseError(f"runtimes are {' or '.join(_READINGS)}, not {runtimes!r}")
+    workload, *teachers = (_READINGS[runtimes](read_log(item)) for item in (log, *listed(train)))
     shipped = [bundled.MODELS / f"{kind}.json" for kind in _KINDS]
     provenance = provenance_of([workload, *(teachers or shipped)])
     tops = _tops(workload)
@@ -122,6 +139,8 @@ def _compare(
         for name, given in policies.items():
             policy = resolve_policy(given, backfill=backfill)
             schedule = simulate(workload, policy, procs=procs)
+            if workload.jobs["runtime"].equals(workload.jobs["walltime"]):
+                schedule.jobs["killed"] = False  # each ended as it was meant to
             setup = Setup.of(schedule, policy, provenance)
             digests[name] = Digest.of(schedule, gantt=gantt, setup=setup)
             counts[name] = [histogram(schedule, top) for top in tops]
@@ -158,13 +177,17 @@ def _claim(case: Case, backfill: str, counts: pd.DataFrame) -> str:
         for digest in (case.digests[name] for name in (*_KINDS, tutor))
     )
     high = counts[_HIGH].groupby("policy").sum()
+    quarters = counts[_HIGH].unstack().loc[:, counts.sum(axis=1).groupby("request").sum() > 0]
+    fewest = quarters.loc[list(_PAPERS_TUTORS)].min()
+    held = [int((quarters.loc[kind] <= fewest).sum()) for kind in _KINDS]
     setting = backfill_phrase(backfill)
     return (
         f"{setting[0].upper()}{setting[1:]}, the mean bounded slowdown is {slowdown} under "
         f"kbj-slowdown, {kbj} under kbj and {best} under {tutor}, the tutor with the lowest. "
         "Jobs with a slowdown above 150, which is the paper's measure: "
         + ", ".join(f"{high[name]:,} under {name}" for name in (*_KINDS, *_PAPERS_TUTORS))
-        + "."
+        + f". kbj-slowdown leaves no more such jobs than both of these tutors in {held[0]} of the "
+        f"{count(len(fewest), 'quarter')} of requests with jobs, and kbj in {held[1]}."
     )
 
 

@@ -15,6 +15,7 @@ from batwise.prediction.runtime.protocols import TRAINING_PERCENT
 from batwise.reports import wording
 from batwise.reports.figures import COLORS, GREY, new_figure
 from batwise.reports.page import Section, check_figure_format, write_report
+from batwise.reports.wait_limit import DEFAULT, WaitLimit
 from batwise.studies.sjf_windows import BACKFILLING_POLICIES, FCFS, WindowsStudy, run_sjf_windows
 from batwise.workloads.read import Log
 
@@ -67,12 +68,26 @@ def answer(study: WindowsStudy) -> str:
         if len(decided)
         else "In Algorithm 1 the order never matters on this log; try fewer nodes."
     )
-    ranked = study.backfilling.query("policy == 'sjf'").dropna(subset="mae_rank")
-    best, accurate = (ranked.loc[ranked[key].idxmin()] for key in ("mean_bsld", "mae"))
-    backfilling = f"With backfilling, sjf does best on {_outcome(best)}"
-    if best["estimate"] == accurate["estimate"]:
-        return f"{windows} {backfilling}, which has the lowest MAE of all."
-    return f"{windows} {backfilling}, although the lowest MAE belongs to {_outcome(accurate)}."
+    return f"{windows} {_with_backfilling(study.backfilling)}"
+
+
+def _with_backfilling(runs: pd.DataFrame) -> str:
+    limit = WaitLimit.parse(DEFAULT)
+    longest = limit.seconds(runs.loc[runs["policy"] == FCFS, "max_wait"].item())
+    ranked = runs.query("policy == 'sjf'").dropna(subset="mae_rank")
+    lowest, accurate = (ranked.loc[ranked[key].idxmin()] for key in ("mean_bsld", "mae"))
+    if np.isclose(lowest["mean_bsld"], ranked["mean_bsld"].max()):
+        return "With backfilling, sjf has the same mean slowdown on every estimate."
+    errors = (
+        "which has the lowest MAE of all"
+        if lowest["estimate"] == accurate["estimate"]
+        else f"although the lowest MAE belongs to {_outcome(accurate)}"
+    )
+    trade = f" That is a trade: its worst wait is over {limit.phrase('FCFS')}."
+    return (
+        f"With backfilling, sjf has its lowest mean slowdown on {_outcome(lowest)}, {errors}."
+        + trade * bool(lowest["max_wait"] > longest)
+    )
 
 
 def _outcome(run: pd.Series) -> str:

@@ -30,16 +30,17 @@ def record(scenario: Scenario, folder: Path, steer: str = "", beside: str = "") 
             eventually(lambda: "steering" in (slurm.home / "steer.log").read_text(), "steer", 600)
         if beside:
             slurm.start("beside", "bash", "-c", beside)
-        _play(slurm, scenario)
+        play(slurm, scenario)
         while slurm.queue():
             time.sleep(2)
         time.sleep(2)  # for slurmdbd to hear of the last end
-        slurm.output(*_BATWISE, "slurm", "snapshot", "-o", folder, "--days", 3)
+        slurm.output(*_BATWISE, "slurm", "snapshot", "-o", folder, "--days", 3, "--anonymise")
         if steer:
             (folder / "steer.log").write_text((slurm.home / "steer.log").read_text())
 
 
-def _play(slurm: PrivateSlurm, scenario: Scenario) -> None:
+def play(slurm: PrivateSlurm, scenario: Scenario) -> None:
+    """Make the submissions and do the upkeep, each at its time."""
     began, latest = time.monotonic(), 0.0
     for event in sorted([*scenario.upkeep, *scenario.submissions], key=lambda event: event.at):
         time.sleep(max(0, began + event.at / SPEED - time.monotonic()))

@@ -22,7 +22,7 @@ SlurmctldHost=localhost(127.0.0.1)
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 SlurmUser=root
 AuthInfo=socket={home}/munge.socket
-StateSaveLocation={home}/controller
+StateSaveLocation=/dev/shm/controller
 SlurmdSpoolDir={home}/node-%n
 SlurmctldPidFile={home}/slurmctld.pid
 SlurmdPidFile={home}/slurmd-%n.pid
@@ -98,10 +98,10 @@ class PrivateSlurm:
         self._started, self._clock, self._gres = [], [], []
         self._environment = {**os.environ, "SLURM_CONF": str(home / "slurm.conf"), "USER": "root"}
         conf = re.sub(r"(?m)^NodeName=(\S+)(.*)$", self._node_lines, conf)
+        self._conf = (_SLURM + _ACCOUNTING * (accounting is not None)).format(home=home) + conf
         users = {"root": 0, "nobody": 65534, **USERS}
         files = {
-            "slurm.conf": (_SLURM + _ACCOUNTING * (accounting is not None)).format(home=home)
-            + conf,
+            "slurm.conf": self._conf,
             "gres.conf": "".join(self._gres),
             "cgroup.conf": "CgroupPlugin=cgroup/v1\n",
             "job.sh": _JOB,
@@ -219,6 +219,17 @@ class PrivateSlurm:
     def now(self):
         return float(self.output("date", "+%s.%N"))
 
+    def restart(self, settings):
+        """Restart the controller with these lines added to the first slurm.conf."""
+        self.output("scontrol", "shutdown", "slurmctld")
+        self._controller.wait()
+        (self.home / "slurm.conf").write_text(self._conf + settings)
+        self._start_controller()
+
+    def _start_controller(self):
+        self._controller = self.start("slurmctld", "slurmctld", "-D")
+        self.await_success("scontrol", "ping")
+
     def _boot(self):
         home = self.home
         files = (f"--{kind}-file={home}/munge.{kind}" for kind in ("key", "pid", "seed"))
@@ -226,8 +237,7 @@ class PrivateSlurm:
         self.start("munged", *munged, real_time=True)
         if self._accounting is not None:
             self._boot_accounting()
-        self.start("slurmctld", "slurmctld", "-D")
-        self.await_success("scontrol", "ping")
+        self._start_controller()
         for node in self.nodes:
             self.start(f"slurmd-{node}", "slurmd", "-D", "-N", node)
         states = ("sinfo", "--all", "--noheader", "--Node", "--format=%T")

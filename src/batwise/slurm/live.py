@@ -63,6 +63,10 @@ _QUEUE_ONLY = (
 )
 
 
+def read_config() -> str:
+    return run("scontrol", "show", "config")
+
+
 def setting(config: str, name: str) -> str:
     """One value from the output of `scontrol show config`; empty if it is not there."""
     found = re.search(rf"(?m)^{name} *= *(.*)$", config)
@@ -78,7 +82,7 @@ def site_texts(since: float | None = None) -> dict[str, str]:
 
     A cluster without an accounting database has only the first four.
     """
-    config = run("scontrol", "show", "config")
+    config = read_config()
     texts = {
         "config.txt": config,
         "partitions.txt": run("scontrol", "--all", "--oneliner", "show", "partition"),
@@ -136,12 +140,15 @@ def sacct_text(queries: Iterable[list[list[str]]], fields: Sequence[str] = FIELD
     return "\n".join(["|".join(fields), *lines.values(), ""])
 
 
-def accounted_jobs(since: float, until: float) -> pd.DataFrame:
-    """A period's jobs, finished or not, as `parse_slurm` gives them. No free text is read."""
-    return parse_slurm(accounted_text(since, until, REQUEST_FIELDS))
+def accounted_jobs(since: float, until: float, *, named: bool = False) -> pd.DataFrame:
+    """A period's jobs, finished or not, as `parse_slurm` gives them.
+
+    No free text is read, but for the jobs' own names if `named`.
+    """
+    return parse_slurm(accounted_text(since, until, [*REQUEST_FIELDS, *["JobName"] * named]))
 
 
-def queued_jobs(*, tasks: bool = True, ended: bool = False) -> pd.DataFrame:
+def queued_jobs(*, tasks: bool = True, ended: bool = False, named: bool = False) -> pd.DataFrame:
     """The jobs that wait or run, as `parse_slurm` gives them, with these further columns.
 
     name            the id as users see it, such as `12_3`. An array's pending tasks share an `id`
@@ -153,7 +160,7 @@ def queued_jobs(*, tasks: bool = True, ended: bool = False) -> pd.DataFrame:
     Without `tasks`, an array's pending tasks are one row. With `ended`, the jobs that have
     ended in the last minutes are there too, for as long as the controller remembers them.
     """
-    fields = [*_QUEUE_AS_SACCT.values(), *_QUEUE_ONLY]
+    fields = [*_QUEUE_AS_SACCT.values(), *_QUEUE_ONLY, *["Name"] * named]
     options = ["--array"] * tasks + ["--states=all"] * ended
     layout = ",".join(f"{field}:{SEPARATOR}" for field in fields)
     rows = _rows(run("squeue", "--all", "--noheader", *options, f"--Format={layout}"), len(fields))
@@ -165,6 +172,7 @@ def queued_jobs(*, tasks: bool = True, ended: bool = False) -> pd.DataFrame:
     start = pd.to_numeric(cells["StartTime"], errors="coerce")
     return jobs.assign(
         name=cells["JobArrayID"],
+        application=cells.get("Name", jobs["application"]),
         reason=cells["Reason"],
         node_list=cells["NodeList"],
         expected_start=start.where(cells["State"] == "PENDING"),

@@ -74,7 +74,7 @@ def test_a_changed_runtime_outweighs_the_old_profile(read, tmp_path):
         ([job(res=1.5)], PROFILES, 'entry 1 of jobs: "res" is 1.5, not a whole number'),
         ([job(subtime=math.nan)], PROFILES, 'entry 1 of jobs: "subtime" is nan'),
         ([7], PROFILES, 'entry 1 of jobs: "id" is missing'),
-        ([job()], {"ten": {"type": "Delay"}}, "profile 'ten': Batsim 4 has no profile type"),
+        ([job()], {"ten": {"type": "Delay"}}, "profile 'ten': Batsim has no profile type"),
         ([job()], {"ten": {"type": "composed", "seq": ["ten"]}}, "profile 'ten': it contains"),
     ],
 )
@@ -112,7 +112,6 @@ def test_compute_profiles_last_the_runtime_on_a_platform_with_power(read, tmp_pa
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("in.json", "replace the log"),
         ("out.swf", "SWF needs runtimes"),
         ("out.txt", "end the name"),
     ],

@@ -44,7 +44,7 @@ def test_sacct(read):
         "wait": [10.0, 5.0, 0.0],
         "application": ["a", "b", "a"],
         "memory": [2097152.0, 512000.0, 2097152.0],
-        "state": ["REQUEUED", "CANCELLED", "COMPLETED"],
+        "state": pd.Categorical(["REQUEUED", "CANCELLED", "COMPLETED"]),
         "submitted": [0.0, 0.0, 110.0],
         "requested_procs": [2.0, 4.0, 2.0],
         "requested_memory": [4194304.0, 2048000.0, 4194304.0],
@@ -104,7 +104,7 @@ def test_names_are_not_escaped(read, name, last):
 
 def test_overlapping_exports_count_a_job_once(read):
     workload = read(SACCT + SACCT)
-    assert (len(workload.jobs), workload.dropped["listed twice"]) == (3, 3)
+    assert (len(workload.jobs), workload.dropped["listed twice"]) == (3, 6)
 
 
 def test_a_time_zone_mends_a_night_when_the_clocks_changed(read):
@@ -183,7 +183,7 @@ def test_sacct_json_of_old_and_new_releases(read, state, limit):
         (SACCT[:-30], None, "line 8: expected 12 fields"),
         (SACCT, "user=Who", "no column is called 'Who'"),
         (SACCT, "who=User", "'who' is not one of id, submit"),
-        (SACCT, "walltime=Timelimit:days", "take a unit"),
+        (SACCT, "walltime=Timelimit:GiB", "take a unit"),
         (SITE.replace("31/01", "02/01"), MAPPING, "line 2: .* the day or the month first"),
         ("submit,runtime,procs,walltime\n45292.5,1,1,1", None, "spreadsheet's day numbers"),
         ("submit,runtime,procs\n1704067200000,1,1", None, "too large for a time in seconds"),
@@ -211,10 +211,10 @@ def test_slurms_spellings():
 
 
 def test_a_workloads_jobs_read_back_as_a_frame(read):
-    jobs = read(SACCT).jobs.loc[:, :"memory"]
+    jobs = read(SACCT).jobs
     jobs = jobs.assign(submit=jobs["submit"] + 0.1 + 0.2, runtime=jobs["runtime"] / 3)
     again = read_log(jobs.iloc[::-1], procs=8)
-    pd.testing.assert_frame_equal(again.jobs[jobs.columns], jobs, check_exact=True)
+    pd.testing.assert_frame_equal(again.jobs, jobs, check_exact=True)
     assert again.procs == 8
 
 

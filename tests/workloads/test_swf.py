@@ -46,6 +46,7 @@ def test_the_rules_for_usable_jobs(read):
         "group": ["3", "3", "3"],
         "queue": ["1", "2", "1"],
         "memory": [1024.0, math.nan, math.nan],
+        "state": pd.Categorical(["COMPLETED"] * 3),
     }
     pd.testing.assert_frame_equal(workload.jobs, pd.DataFrame(expected))
     assert workload.dropped == {"no runtime": 1, "no processors": 1}
@@ -144,7 +145,7 @@ def test_damage_is_named(read, content, message):
 def test_a_missing_file_and_a_folder_are_named(tmp_path):
     with pytest.raises(BatwiseError, match="absent: No such file"):
         read_log(tmp_path / "absent")
-    with pytest.raises(BatwiseError, match="Is a directory"):
+    with pytest.raises(BatwiseError, match="the folder holds no files"):
         read_log(tmp_path)
 
 

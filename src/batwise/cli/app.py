@@ -5,7 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
-app = typer.Typer(
+from batwise.cli.reading import ReadingTyper
+
+app = ReadingTyper(
     help="Learn, predict and simulate HPC batch scheduling from a cluster's job log.",
     no_args_is_help=True,
     add_completion=False,
@@ -14,7 +16,7 @@ app = typer.Typer(
 
 
 def _group(name: str, summary: str) -> typer.Typer:
-    group = typer.Typer(help=summary, no_args_is_help=True)
+    group = ReadingTyper(help=summary, no_args_is_help=True)
     app.add_typer(group, name=name)
     return group
 
@@ -25,9 +27,17 @@ wait = _group("wait", "Predict how long jobs will wait in the queue.")
 slurm = _group("slurm", "Model, tune and steer your own Slurm cluster.")
 study = _group("study", "Repeat a published study on any log.")
 
-_FORMATS = "SWF, Batsim JSON, sacct or jobcomp, compressed or not; - is standard input."
-Log = Annotated[str, typer.Argument(metavar="LOG", help=f"A job log: {_FORMATS}")]
-Logs = Annotated[list[str], typer.Argument(metavar="LOG...", help=f"Job logs: {_FORMATS}")]
+_FORMATS = "SWF, Batsim JSON, sacct, jobcomp, PBS or CSV, compressed or not; - is standard input."
+Log = Annotated[
+    str,
+    typer.Argument(metavar="LOG", help=f"A job log, in one file, several or a folder: {_FORMATS}"),
+]
+Logs = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="LOG...", help=f"Job logs, each a file, a folder or a quoted pattern: {_FORMATS}"
+    ),
+]
 Procs = Annotated[
     int | None, typer.Option(min=1, help="Processors in the machine; else the log's own figure.")
 ]

@@ -1,13 +1,13 @@
-"""inspect, convert, generate and download, and the options that say how to read any log."""
+"""inspect, convert, generate and download."""
 
 import math
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from batwise.cli.app import Json, Log, Procs, app
+from batwise.cli.reading import with_reading_options
 
 _Output = Annotated[
     Path,
@@ -26,32 +26,14 @@ def _print_version(asked: bool) -> None:
 
 
 @app.callback()
+@with_reading_options
 def _options_of_every_command(
-    columns: Annotated[
-        str | None,
-        typer.Option(
-            envvar="BATWISE_COLUMNS",
-            metavar="LIST",
-            help="For a table without a header, its columns: JobID,User,Submit,... "
-            "For a site's own CSV, what they mean: procs=cores,walltime=limit:minutes,...",
-        ),
-    ] = None,
-    timezone: Annotated[
-        str | None,
-        typer.Option(
-            envvar="BATWISE_TIMEZONE",
-            metavar="NAME",
-            help="The zone of a Slurm or CSV log's clock, such as Europe/Paris.",
-        ),
-    ] = None,
     _: Annotated[
         bool,
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    # Through the environment, the options reach every reader, those in worker processes too.
-    given = {"BATWISE_COLUMNS": columns, "BATWISE_TIMEZONE": timezone}
-    os.environ.update({name: value for name, value in given.items() if value is not None})
+    pass
 
 
 @app.command()
@@ -73,6 +55,7 @@ def _print_summary(summary: dict[str, Any]) -> None:
 
     dropped = [f"{count:,} {reason}" for reason, count in summary["dropped"].items()]
     facts = {"Log": summary["workload"], "Usable jobs": f"{summary['jobs']:,}"}
+    facts["Files"] = f"{summary['files']:,}" if summary["files"] > 1 else None
     facts["Dropped"] = ", ".join(dropped) or "none"
     if summary["jobs"]:
         peak = f" (up to {summary['peak_procs']:,} in use)" if summary["peak_procs"] else ""
@@ -86,6 +69,7 @@ def _print_summary(summary: dict[str, Any]) -> None:
             if summary["oversized"]
             else None,
             "Users": f"{summary['users']:,}" if summary["users"] else "unknown",
+            "Partitions": _largest(summary["partitions"]),
             "Period": f"{summary['span'] / 86400:,.1f} days{start}",
             "Offered load": f"{load:.0%}" if load and math.isfinite(load) else None,
             "No walltime": f"{summary['without_walltime']:,} jobs, which get the largest"
@@ -111,6 +95,11 @@ def _print_summary(summary: dict[str, Any]) -> None:
     if rows:
         print()
         print_table(rows)
+
+
+def _largest(jobs: dict[str, int]) -> str:
+    shown = [f"{name} ({count:,})" for name, count in jobs.items()]
+    return ", ".join(shown[:8]) + (f" and {len(shown) - 8} more" if shown[8:] else "")
 
 
 def _print_written(files: list[Path], jobs: int, dropped: dict[str, int], json: bool) -> None:

@@ -9,8 +9,9 @@ import platformdirs
 from batwise import progress
 from batwise.errors import BatwiseError, warn
 from batwise.files.outputs import replacing
-from batwise.workloads.read import read_log
-from batwise.workloads.source import read_source
+from batwise.workloads.errors import LogError
+from batwise.workloads.source import open_source
+from batwise.workloads.swf import parse_swf
 
 ARCHIVE_URL = "https://www.cs.huji.ac.il/labs/parallel/workload"
 _MAX_BYTES = 100 * 2**20
@@ -124,7 +125,12 @@ def download(name: str, *, mirror: str | None = None) -> Path:
                     f"could not download {url}: {failure}. Open that address in a browser, and "
                     f"save the file, still compressed, as {path}"
                 )
-    if read_source(path).sha256 != log.sha256:
+    try:
+        with open_source(str(path)) as source:
+            sha256 = source.sha256()
+    except LogError as error:
+        raise BatwiseError(f"{path}: {error}") from None
+    if sha256 != log.sha256:
         warn(f"{path} differs from the copy behind batwise's figures, so results may differ too")
     return path
 
@@ -150,9 +156,10 @@ def _fetch(url: str, path: Path) -> str | None:
                     advance(file.write(chunk))
                     if max(size, file.tell()) > _MAX_BYTES:
                         return f"the answer is over {_MAX_BYTES // 2**20} MiB"
-        read_log(path)
+        with open_source(str(path)) as source:
+            parse_swf(source)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         return str(error) or type(error).__name__
-    except BatwiseError:
+    except LogError:
         return "the answer is not a whole log"
     return None

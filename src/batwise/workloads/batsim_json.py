@@ -1,5 +1,6 @@
 """Batsim's JSON workloads."""
 
+import contextlib
 import json
 import math
 import os
@@ -12,45 +13,62 @@ import numpy as np
 import pandas as pd
 from xopen import xopen
 
+from batwise.durations import MAX_SECONDS
+from batwise.errors import BatwiseError
 from batwise.files.outputs import StrPath, replacing
-from batwise.workloads.usable import (
-    MAX_PROCS,
-    MAX_SECONDS,
-    TEXT_COLUMNS,
-    LogError,
-    map_distinct,
-    usable_workload,
+from batwise.workloads import schema
+from batwise.workloads.batsim_profiles import (
+    BATSIM_4_TYPES,
+    Profiles,
+    delays_of,
+    in_batsim_4_words,
+    number_at,
 )
+from batwise.workloads.errors import LogError, NoJobs
+from batwise.workloads.records import Records
+from batwise.workloads.schema import MAX_PROCS
 from batwise.workloads.workload import Workload
 
-Profiles = Mapping[str, Mapping[str, Any]]
-_PROFILE_TYPES = (
-    "delay", "composed", "parallel", "parallel_homogeneous", "parallel_homogeneous_total",
-    "parallel_homogeneous_pfs", "data_staging", "smpi", "usage_trace", "send", "recv",
-)  # fmt: skip
-_LABELS = ("user", *TEXT_COLUMNS)
+_BATSIMS_OWN = ("id", "submit", "runtime", "walltime", "procs", "profile")
+# A command line may hold a secret, and a converted log is made to be passed on.
+_EXTRA = {
+    name: field
+    for name, field in schema.BY_NAME.items()
+    if name not in (*_BATSIMS_OWN, "submit_line")
+}
 
 
-def parse_batsim_json(document: Mapping[str, Any]) -> Workload:
+def parse_batsim_json(document: Mapping[str, Any]) -> Records:
+    """A workload of Batsim 4 or 5."""
     jobs, profiles = document["jobs"], document.get("profiles")
     if not jobs:
-        raise LogError("the log has no jobs")
+        raise NoJobs
     if not isinstance(profiles, dict):
         raise LogError('a Batsim workload needs "profiles"')
-    delays = _delays(profiles)
+    profiles = {name: in_batsim_4_words(profile) for name, profile in profiles.items()}
+    delays = delays_of(profiles)
     rows = []
     for position, job in enumerate(jobs, 1):
         try:
             rows.append(_record(job, delays))
         except LogError as error:
             raise LogError(str(error), f"entry {position} of jobs") from None
-    size = _number(document, "nb_res", MAX_PROCS, whole=True)
-    epoch = _number(document, "epoch")
-    return usable_workload(
-        pd.DataFrame(rows),
+    size = number_at(document, "nb_res", MAX_PROCS, whole=True)
+    epoch = number_at(document, "epoch")
+    table = pd.DataFrame(rows)
+    columns = {
+        str(name): table[name]
+        .fillna(field.unknown)
+        .astype(float if field.type is int else field.type)
+        for name, field in schema.BY_NAME.items()
+        if name in table
+    }
+    return Records.of(
+        {"wait": np.full(len(rows), np.nan), **columns},
+        len(rows),
         procs=int(size) if size > 0 else None,
         epoch=None if math.isnan(epoch) else epoch,
-        utc_offset=_number(document, "utc_offset", default=0.0),
+        utc_offset=number_at(document, "utc_offset", default=0.0),
         profiles=profiles,
     )
 
@@ -62,68 +80,36 @@ def _record(job: Any, delays: Mapping[str, float]) -> dict[str, Any]:
     if str(job["profile"]) not in delays:
         raise LogError(f"its profile {job['profile']!r:.60} is not defined")
     return {
+        **_extra_keys({**_extra_data(job.get("extra_data")), **job}),
         "id": str(_exact(job["id"])),
-        "submit": _number(job, "subtime"),
+        "submit": number_at(job, "subtime"),
         "runtime": delays[str(job["profile"])],
-        "walltime": _number(job, "walltime"),
-        "procs": _number(job, "res", MAX_PROCS, whole=True),
-        "wait": _number(job, "wait"),
-        "memory": _number(job, "memory", 2.0**53),
-        **{key: "" if job.get(key) is None else str(job[key]) for key in _LABELS},
+        "walltime": number_at(job, "walltime"),
+        "procs": number_at(job, "res", MAX_PROCS, whole=True),
+        "profile": str(job["profile"]),
     }
 
 
-def _number(
-    entry: Mapping[str, Any],
-    key: str,
-    largest: float = MAX_SECONDS,
-    *,
-    whole: bool = False,
-    default: float = math.nan,
-) -> float:
-    value = entry.get(key)
-    if value is None:
-        return default
-    if type(value) not in (int, float) or not abs(value) <= largest or (whole and value % 1):
-        kind = "a whole number" if whole else "a number"
-        raise LogError(f'"{key}" is {value!r:.40}, not {kind} up to {largest:.3g}')
-    return float(value)
+def _extra_data(data: Any) -> Mapping[str, Any]:
+    """Batsim 5 has one key for all that a user adds to a job: often an object, or one as text."""
+    if isinstance(data, str):
+        with contextlib.suppress(ValueError, RecursionError):
+            data = json.loads(data)
+    return data if isinstance(data, dict) else {}
 
 
-def _delays(profiles: Profiles) -> dict[str, float]:
-    """How long each profile lasts; NaN where that depends on the platform."""
-    delays: dict[str, float] = {}
-
-    def delay(name: str, within: tuple[str, ...]) -> float:
-        if name in delays:
-            return delays[name]
-        profile = profiles.get(name)
-        if name in within or len(within) > 100:
-            raise LogError("it contains itself, or is nested over 100 deep")
-        if not isinstance(profile, Mapping) or "type" not in profile:
-            raise LogError(f'{name!r:.60} is not defined with a "type"')
-        if profile["type"] not in _PROFILE_TYPES:
-            raise LogError(f"Batsim 4 has no profile type {profile['type']!r:.60}")
-        seconds = math.nan
-        if profile["type"] == "delay":
-            if math.isnan(seconds := _number(profile, "delay")):
-                raise LogError('"delay" is missing')
-        elif profile["type"] == "composed":
-            if not isinstance(profile.get("seq"), list):
-                raise LogError('"seq" must list its parts')
-            parts = [delay(str(part), (*within, name)) for part in profile["seq"]]
-            seconds = sum(parts) * _number(profile, "repeat", whole=True, default=1)
-            if seconds > MAX_SECONDS:
-                raise LogError(f"it lasts over {MAX_SECONDS:.3g} s")
-        delays[name] = seconds
-        return seconds
-
-    for name in profiles:
-        try:
-            delay(name, ())
-        except LogError as error:
-            raise LogError(str(error), f"profile {name!r:.60}") from None
-    return delays
+def _extra_keys(job: Mapping[str, Any]) -> dict[str, Any]:
+    """Other tools add keys too, so one of another type than the schema's is not a job's field."""
+    record: dict[str, Any] = {}
+    for name in job.keys() & _EXTRA.keys():
+        value, wanted = job[name], _EXTRA[name].type
+        if wanted is str and value is not None and not isinstance(value, list | dict):
+            record[name] = str(value)
+        elif wanted is float and type(value) in (int, float):
+            record[name] = number_at(job, name, 2.0**53 if "memory" in name else MAX_SECONDS)
+        elif wanted is bool:
+            record[name] = value is True
+    return record
 
 
 def with_compute_profiles(workload: Workload, flops: float) -> Workload:
@@ -133,7 +119,7 @@ def with_compute_profiles(workload: Workload, flops: float) -> Workload:
     """
     jobs = workload.jobs
     timed = jobs["runtime"].notna()
-    names = map_distinct(jobs["runtime"], lambda seconds: f"compute-{_exact(seconds)}", object)
+    names = np.array([f"compute-{_exact(seconds)}" for seconds in jobs["runtime"].tolist()], object)
     profiles = dict(workload.profiles or {}) if not timed.all() else {}
     for name, seconds in zip(names[timed], jobs["runtime"][timed], strict=True):
         profiles[name] = {"type": "parallel_homogeneous", "cpu": seconds * flops, "com": 0}
@@ -145,12 +131,18 @@ def write_batsim_json(workload: Workload, path: StrPath) -> None:
     """Write a workload that reads back the same. Users and the like go in extra job keys."""
     jobs = workload.jobs
     names, profiles = _job_profiles(workload)
+    for name, profile in profiles.items():
+        if profile["type"] not in BATSIM_4_TYPES:
+            raise BatwiseError(
+                f"{workload.source or workload.name}: profile {name!r:.60}: Batsim 4 has nothing "
+                f"like this {profile['type']}"
+            )
     columns = {
         "id": jobs["id"].tolist(),
         "subtime": jobs["submit"].tolist(),
         "walltime": jobs["walltime"].tolist(),
         "res": jobs["procs"].tolist(),
-        **{key: jobs[key].tolist() for key in (*_LABELS, "wait", "memory") if key in jobs},
+        **{key: jobs[key].tolist() for key in _EXTRA if key in jobs},
         "profile": names,
     }
     if jobs["id"].dtype.kind == "i" and jobs["id"].max() > MAX_PROCS:
@@ -179,7 +171,7 @@ def write_batsim_json(workload: Workload, path: StrPath) -> None:
 def _job_profiles(workload: Workload) -> tuple[list[str], Profiles]:
     """A job keeps its own profile, unless it has none or its runtime says otherwise."""
     profiles = dict(workload.profiles or {})
-    delays = _delays(profiles)
+    delays = delays_of(profiles)
     runtimes = workload.jobs["runtime"].tolist()
     names = list(workload.jobs.get("profile", [""] * len(runtimes)))
     for position, seconds in enumerate(runtimes):
@@ -207,4 +199,4 @@ def _exact(value: Any) -> Any:
 
 
 def _known(value: Any) -> bool:
-    return value != "" and value == value
+    return value != "" and value == value and value is not False

@@ -33,8 +33,6 @@ def write_log(
     """
     path = Path(path)
     name = path.name.lower()
-    if workload.source and path.exists() and path.resolve() == Path(workload.source).resolve():
-        raise BatwiseError(f"{path}: the output would replace the log itself")
     if name.endswith(".json"):
         return _write_for_batsim(workload, path, compute_profiles)
     if not name.endswith((".swf", ".swf.gz", ".swf.bz2", ".swf.xz", ".swf.zst")):

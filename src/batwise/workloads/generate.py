@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from batwise.errors import BatwiseError
-from batwise.workloads.usable import MAX_PROCS, usable_workload
+from batwise.workloads.cleaning import clean_workload
+from batwise.workloads.schema import MAX_PROCS
 from batwise.workloads.workload import Workload
 
 MAX_JOBS = 2_000_000
@@ -53,7 +54,7 @@ def generate_workload(
         wait=np.nan,
     ).sort_values("submit", kind="stable")
     records["id"] = np.arange(1, jobs + 1)
-    return replace(usable_workload(records, procs=procs, epoch=_EPOCH), name=f"generated-{seed}")
+    return replace(clean_workload(records, procs=procs, epoch=_EPOCH), name=f"generated-{seed}")
 
 
 def with_starts(workload: Workload, starts: pd.Series) -> Workload:

@@ -1,25 +1,27 @@
-"""Read a log of any supported format."""
+"""Read a log of any supported format, from one file or several."""
 
-import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from batwise.arguments import listed
-from batwise.errors import BatwiseError, warn
+from batwise.errors import BatwiseError
 from batwise.files.outputs import StrPath
-from batwise.workloads import slurm, tables
-from batwise.workloads.batsim_json import parse_batsim_json
-from batwise.workloads.columns import Columns, Layout
-from batwise.workloads.records import check_timezone, parse_records, records_workload
-from batwise.workloads.source import read_source
-from batwise.workloads.swf import count_numbers, parse_swf
-from batwise.workloads.usable import MAX_PROCS, LogError
+from batwise.workloads import clocks, schema
+from batwise.workloads.cleaning import clean_workload, sift, unusable
+from batwise.workloads.columns import Columns
+from batwise.workloads.errors import LogError
+from batwise.workloads.gather import gather
+from batwise.workloads.options import Options
+from batwise.workloads.records import INSTANTS, all_columns
+from batwise.workloads.selection import Moment, Selection
 from batwise.workloads.workload import Workload
 
-Log: TypeAlias = Workload | pd.DataFrame | StrPath
+Log: TypeAlias = Workload | pd.DataFrame | StrPath | Sequence[Any]
 
 
 def read_log(
@@ -28,15 +30,22 @@ def read_log(
     procs: int | None = None,
     columns: Columns | None = None,
     timezone: str | None = None,
+    partition: str | Sequence[str] | None = None,
+    since: Moment | None = None,
+    until: Moment | None = None,
 ) -> Workload:
-    """Read SWF, Batsim JSON, sacct, jobcomp, CSV or a frame. The content decides the format.
+    """Read SWF, Batsim JSON, sacct, jobcomp, PBS accounting, CSV or a frame.
 
-    `log` may be compressed, and "-" is standard input. `procs` overrides the machine's size.
-    `columns` lists the headings of a table that has none, or maps fields to a table's own
-    headings. `timezone` is that of dates without an offset. These two default to the environment's
-    BATWISE_COLUMNS and BATWISE_TIMEZONE.
+    The content decides the format. A file may be compressed, and "-" is standard input. A list
+    of files, a pattern such as "sacct-*.txt" or a folder is one log, with each job counted once.
+
+    `procs` overrides the machine's size. `columns` lists the headings of a table that has none, or
+    maps fields to a table's own headings and units. `timezone` is that of dates without an offset.
+    `partition`, `since` and `until` choose jobs. For files, these five default to the
+    environment's BATWISE_COLUMNS, BATWISE_TIMEZONE and so on.
     """
-    workload = read_even_if_unusable(log, procs=procs, columns=columns, timezone=timezone)
+    options = Options.of(log, columns, timezone, partition, since, until)
+    workload = _read(log, procs, options)
     if workload.jobs.empty:
         reasons = ", ".join(f"{reason}: {count}" for reason, count in workload.dropped.items())
         raise BatwiseError(
@@ -46,125 +55,72 @@ def read_log(
 
 
 def read_logs(logs: Log | Sequence[Log], *, procs: int | None = None) -> list[Workload]:
+    """Each item of a list is a log of its own."""
     workloads = [read_log(log, procs=procs) for log in listed(logs)]
     if not workloads:
         raise BatwiseError("give at least one log")
     return workloads
 
 
-def read_even_if_unusable(
-    log: Log,
-    *,
-    procs: int | None = None,
-    columns: Columns | None = None,
-    timezone: str | None = None,
-) -> Workload:
+def read_even_if_unusable(log: Log, *, procs: int | None = None, **options: Any) -> Workload:
     """As `read_log`, but a log whose jobs are all dropped is a Workload too."""
-    if procs is not None and not 1 <= procs <= MAX_PROCS:
-        raise BatwiseError(f"the machine must have from 1 to {MAX_PROCS} processors, not {procs}")
-    if not isinstance(log, Workload):
-        timezone = timezone or os.environ.get("BATWISE_TIMEZONE")
-        check_timezone(timezone)
-        if isinstance(log, pd.DataFrame):
-            log = _read_frame(log, Layout.of(columns), timezone)
-        else:
-            log = _read_file(log, Layout.of(columns or os.environ.get("BATWISE_COLUMNS")), timezone)
-    return log if procs is None else replace(log, procs=procs)
+    return _read(log, procs, Options.of(log, **options))
 
 
-def _read_file(path: StrPath, layout: Layout, timezone: str | None) -> Workload:
-    source = read_source(path)
-    text = source.text
+def read_records(log: StrPath | Sequence[StrPath], **options: Any) -> pd.DataFrame:
+    """Every record that `read_log`'s options choose, once, even of a job that never ran or ended.
+
+    It has all of the schema's columns, with `start`, `end` and `tasks` (how many jobs a row such
+    as `13_[0-9]` stands for). Instants are Unix times where the log has dates. Ids may repeat.
+    """
+    records, left_out, _ = gather(log, Options.of(log, **options))
+    rows, _ = sift(len(records.table), left_out)
+    table = all_columns(records.table.take(rows).reset_index(drop=True))
+    return table.assign(**{name: table[name] + (records.epoch or 0) for name in INSTANTS})
+
+
+def _read(log: Log, procs: int | None, options: Options) -> Workload:
+    if procs is not None and not 1 <= procs <= schema.MAX_PROCS:
+        raise BatwiseError(
+            f"the machine must have from 1 to {schema.MAX_PROCS} processors, not {procs}"
+        )
+    workload = _narrowed(log, options) if isinstance(log, Workload) else _workload(log, options)
+    return workload if procs is None else replace(workload, procs=procs)
+
+
+def _narrowed(workload: Workload, options: Options) -> Workload:
+    if options.selection == Selection():
+        return workload
+    zone = options.zone_or(workload.utc_offset)
     try:
-        if not slurm.is_json(text):
-            source.refuse_long_lines()
-        if not text or text.isspace():
-            raise LogError("the log is empty")
-        if slurm.is_json(text):
-            document = slurm.load_json(text)
-            if any(isinstance(job, dict) and "job_id" in job for job in document["jobs"][:1]):
-                workload = records_workload(slurm.json_records(document), timezone)
-            else:
-                workload = parse_batsim_json(document)
-        elif slurm.is_jobcomp(text):
-            workload = records_workload(slurm.text_records(text, layout, timezone), timezone)
-        elif _is_swf(text, source.path, layout):
-            workload = parse_swf(text)
-        else:
-            cells = tables.split_table(text, layout)
-            workload = _table_workload(cells, layout, timezone, source.path, "line {}")
-            _refuse_day_numbers(workload.jobs["submit"], dated=workload.epoch is not None)
+        left_out = options.selection.left_out(workload.jobs, workload.epoch, zone)
     except LogError as error:
-        raise BatwiseError(f"{source.path}: {error}") from None
-    return replace(workload, name=source.name, source=source.path, sha256=source.sha256)
+        raise BatwiseError(f"{workload.source or workload.name}: {error}") from None
+    rows, counts = sift(len(workload.jobs), left_out)
+    dropped = dict(Counter(workload.dropped) + Counter(counts))
+    return replace(workload, jobs=workload.jobs.take(rows).reset_index(drop=True), dropped=dropped)
 
 
-def _is_swf(text: str, path: str, layout: Layout) -> bool:
-    lines = [line for line in tables.leading_lines(text) if line.strip(' \t";,')]
-    widths = [count_numbers(line) for line in lines]
-    if header := tables.find_header(text, layout):
-        # A spreadsheet may have put names above SWF's own columns.
-        found = layout.locate(header[2])
-        places = {"id": 0, "submit": 1, "wait": 2, "runtime": 3, "user": 11}
-        in_place = all(
-            found[field].position == at for field, at in places.items() if field in found
-        )
-        return 18 in widths and in_place and not layout.mapping.keys() & found.keys()
-    if any(line.lstrip(' \t"').startswith(";") for line in lines):
-        return True
-    return max(widths, default=0) >= 18 or (
-        not layout.headings and (any(widths) or ".swf" in path.lower())
+def _workload(log: pd.DataFrame | StrPath | Sequence[StrPath], options: Options) -> Workload:
+    records, left_out, origin = gather(log, options)
+    table, epoch = records.table, records.epoch
+    if not records.own_origin:
+        rows, _ = sift(len(table), left_out)
+        epoch = float(np.nan_to_num(table["submit"].take(rows).min()))
+        for name in table.columns.intersection(schema.TIMES):
+            table[name] -= epoch
+    offset = records.utc_offset or 0.0
+    if options.zone and epoch is not None and not records.own_origin:
+        offset = clocks.utc_offset(options.zone, epoch)
+    reasons = {**left_out, **unusable(table)}
+    for name in table.columns.difference(list(schema.BY_NAME)):
+        del table[name]
+    workload = clean_workload(
+        table,
+        reasons,
+        procs=records.procs,
+        epoch=epoch,
+        utc_offset=offset,
+        profiles=records.profiles,
     )
-
-
-def _refuse_day_numbers(submit: pd.Series, *, dated: bool) -> None:
-    # A spreadsheet stores a date as days since 1900, which would pass for seconds.
-    if not dated and submit.between(30_000, 60_000).all() and (submit % 1).any():
-        raise LogError(
-            f"submit times such as {submit.iloc[0]} look like a spreadsheet's day numbers; format "
-            "the dates as YYYY-MM-DD hh:mm:ss, or count seconds from the first submission"
-        )
-
-
-def _read_frame(frame: pd.DataFrame, layout: Layout, timezone: str | None) -> Workload:
-    cells = pd.DataFrame(
-        {position: _as_text(column) for position, (_, column) in enumerate(frame.items())}
-    )
-    cells.columns = list(layout.headings or map(str, frame.columns))
-    try:
-        return replace(_table_workload(cells, layout, timezone, "frame", "row {}"), name="frame")
-    except LogError as error:
-        raise BatwiseError(f"frame: {error}") from None
-
-
-def _as_text(column: pd.Series) -> pd.Series:
-    texts = column.astype(str)
-    if column.dtype.kind == "f":
-        texts = texts.str.removesuffix(".0")
-    return texts.astype(object).where(column.notna(), "")
-
-
-def _table_workload(
-    cells: pd.DataFrame, layout: Layout, timezone: str | None, where: str, place: str
-) -> Workload:
-    headings = list(cells.columns)
-    records = parse_records(cells, layout, timezone, place)
-    if lack := layout.lack(headings, to_simulate=True):
-        raise LogError(lack)
-    workload = records_workload(records, timezone)
-    jobs = workload.jobs
-    if "Cluster" in headings:
-        clusters = sorted(set(map(str.strip, cells.iloc[:, headings.index("Cluster")])) - {""})
-        if len(clusters) > 1:
-            warn(f"{where}: jobs of {', '.join(clusters):.200} are read as one machine's")
-    if "walltime" not in layout.locate(headings):
-        warn(
-            f"{where}: no Timelimit (walltime) column, so every job requests the longest runtime; "
-            "if another column holds the request, give batwise --columns walltime=COLUMN"
-        )
-    elif (jobs["runtime"] > 2 * jobs["walltime"]).mean() > 0.5:
-        warn(
-            f"{where}: most jobs ran far beyond their request; if that is in minutes, give "
-            "batwise --columns walltime=COLUMN:minutes"
-        )
-    return workload
+    return replace(workload, **origin)

@@ -1,36 +1,158 @@
-"""What Slurm's lists of resources, array ids and submit lines say of a job."""
+"""What each job of a table requested and what it held: processors, nodes, memory and GPUs."""
 
+import functools
 import math
 import re
+from collections.abc import Callable
+from typing import Any
 
-from batwise.workloads import spellings
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from batwise.workloads import fields, spellings
+from batwise.workloads.cells import Cells, Distinct, marks
+from batwise.workloads.fields import first_positive, lenient_numbers
 
 _GPUS = re.compile(r"(?:^|,)(?:gres[/:])?gpu(?::([^,=:(]+?))??(?:[=:](\d+))?(?:\([^)]*\))?(?=,|$)")
+_PER_CPU_FLAGS = (2**31, 2**63)
 
 
-def amount(tres: str, name: str) -> str:
-    """The `4` of `cpu` in a list of trackable resources (TRES) such as `cpu=4,mem=8G`."""
-    found = re.search(rf"(?:^|,){name}=([^,]*)", tres)
-    return found[1] if found else ""
+class _Tres:
+    """A column of trackable resources (TRES), such as `cpu=4,mem=8G,gres/gpu=1`."""
+
+    def __init__(self, cells: Cells, name: str) -> None:
+        self.cells, self.name = cells, name
+        self.lists = Distinct.of(cells[name]) if name in cells else None
+
+    def amount(self, resource: str, convert: Callable[[str], float]) -> np.ndarray:
+        amounts = self.lists and self.lists.extract(rf"(?:^|,){resource}=(?P<it>[^,]*)")
+        return lenient_numbers(self.cells, self.name, convert, amounts)
+
+    @functools.cached_property
+    def _generic(self) -> Distinct | None:
+        """Without the amounts that differ from job to job. An empty list stays empty."""
+        pattern = r"\b(billing|cpu|energy|mem|node|fs/disk|vmem|pages)=[^,]*"
+        return self.lists and self.lists.apply(
+            lambda values: pc.replace_substring_regex(values, pattern, "-")
+        )
+
+    def gpus(self) -> np.ndarray:
+        return lenient_numbers(self.cells, self.name, _gpus, self._generic)
+
+    def texts(self, convert: Callable[[str], str]) -> pd.Categorical | None:
+        return self._generic and self._generic.categories(convert)
 
 
-def cpus(tres: str) -> float:
-    return spellings.count(amount(tres, "cpu"))
+def resources(cells: Cells) -> dict[str, Any]:
+    """The schema's columns. Those that the table says nothing of are None or NaN."""
+    asked, held, gres = (_Tres(cells, name) for name in ("requested_tres", "held_tres", "gres"))
+    requested_procs = first_positive(
+        fields.numbers(cells, "procs", spellings.count), asked.amount("cpu", spellings.count)
+    )
+    procs = first_positive(
+        fields.numbers(cells, "allocated", spellings.count),
+        held.amount("cpu", spellings.count),
+        requested_procs,
+    )
+    requested_nodes = first_positive(
+        lenient_numbers(cells, "requested_nodes", _fewest), asked.amount("node", spellings.count)
+    )
+    nodes = first_positive(
+        lenient_numbers(cells, "nodes", _fewest),
+        held.amount("node", spellings.count),
+        requested_nodes,
+    )
+    held_memory = first_positive(
+        _size(cells, "held_memory"), held.amount("mem", spellings.kibibytes)
+    )
+    asked_procs = first_positive(requested_procs, procs)
+    memory, requested_memory = _requested_memory(cells, asked_procs, nodes, asked)
+    requested_gpus = lenient_numbers(cells, "requested_gpus", spellings.count)
+    requested_gpus = np.fmax(requested_gpus, asked.gpus())
+    if "gres" in cells:  # Slurm's older form, which counts for each node.
+        requested_gpus = np.fmax(requested_gpus, np.nan_to_num(gres.gpus()) * np.fmax(nodes, 1))
+    gpus = np.fmax(lenient_numbers(cells, "gpus", spellings.count), held.gpus())
+    asked_type = _either(
+        _own(cells, "requested_gpu_type"), asked.texts(gpu_type), gres.texts(gpu_type)
+    )
+    return {
+        "procs": procs,
+        "requested_procs": requested_procs,
+        "nodes": nodes,
+        "requested_nodes": requested_nodes,
+        "memory": np.where(np.isnan(memory), held_memory / procs, memory),
+        "requested_memory": requested_memory,
+        "held_memory": held_memory,
+        "gpus": np.where(np.isnan(gpus), requested_gpus, gpus),
+        "requested_gpus": requested_gpus,
+        "gpu_type": _either(_own(cells, "gpu_type"), held.texts(gpu_type), asked_type),
+        "requested_gpu_type": asked_type,
+        "licenses": _either(_own(cells, "licenses"), asked.texts(_licenses), held.texts(_licenses)),
+        "exclusive": _said_exclusive(cells),
+    }
 
 
-def nodes(tres: str) -> float:
-    return spellings.count(amount(tres, "node"))
+def _fewest(text: str) -> float:
+    """A request may be for a range of nodes, such as `2-4`."""
+    return spellings.count(text.partition("-")[0])
 
 
-def memory(tres: str) -> float:
-    return spellings.kibibytes(amount(tres, "mem"))
+def _size(cells: Cells, name: str, unit: float = 1) -> np.ndarray:
+    given = cells.found[name].unit if name in cells else None
+    return lenient_numbers(cells, name, lambda text: spellings.kibibytes(text, given or unit))
 
 
-def gpus(resources: str) -> float:
+def _requested_memory(
+    cells: Cells, procs: np.ndarray, nodes: np.ndarray, asked: _Tres
+) -> tuple[np.ndarray, np.ndarray]:
+    """KiB for each processor, and for the whole job."""
+    total = first_positive(
+        _size(cells, "requested_memory"), asked.amount("mem", spellings.kibibytes)
+    )
+    if "memory" not in cells:
+        return total / procs, total
+    if cells.found["memory"].key == "memory":  # batwise's own column
+        each = _size(cells, "memory")
+        return each, first_positive(total, each * procs)
+    # Before 21.08, sacct marks a request as for each core or node; since, it gives the total.
+    unit = cells.found["memory"].unit
+    requests = Distinct.of(cells["memory"])
+    if unit is None:
+        requests = requests.apply(_unflagged)
+    size = lenient_numbers(
+        cells, "memory", lambda text: spellings.kibibytes(text, unit or 1024), requests
+    )
+    scope = requests.numbers(lambda text: "cn".find(text[-1:].lower() or "?"))
+    total = first_positive(
+        np.select([scope == 0, scope == 1], [procs, np.fmax(nodes, 1)], 1) * size, total
+    )
+    return total / procs, total
+
+
+def _unflagged(requests: pa.Array) -> pa.Array:
+    """Slurm marks a request for each CPU by its top bit, which some releases print as a size."""
+
+    def unflagged(text: str) -> str:
+        if found := re.fullmatch(r"\s*(\d{1,19}(?:\.\d+)?)([MGTP]?)n?\s*", text):
+            number = int(found[1]) if found[1].isdecimal() else float(found[1])
+            mebibytes = number * 1024 ** "MGTP".index(found[2] or "M")
+            for flag in _PER_CPU_FLAGS:
+                if flag + (not found[2]) <= mebibytes < flag + 2**24:
+                    # In larger units, rounding has taken the request's own digits.
+                    exact = found[2] in "M" or (found[2] == "G" and flag == 2**31)
+                    return f"{round(mebibytes - flag)}Mc" if exact else ""
+        return text
+
+    return pa.array(map(unflagged, requests.to_pylist()), requests.type)
+
+
+def _gpus(resources: str) -> float:
     """GPUs in `gres/gpu=2,gres/gpu:a100=2`, which lists the same two twice, or in `gpu:a100:2`."""
     found = _GPUS.findall(resources)
-    untyped = sum(int(count or 1) for gpu_type, count in found if not gpu_type)
-    typed = sum(int(count or 1) for gpu_type, count in found if gpu_type)
+    untyped = sum(float(count or 1) for name, count in found if not name)
+    typed = sum(float(count or 1) for name, count in found if name)
     return max(untyped, typed) if resources else math.nan
 
 
@@ -38,13 +160,39 @@ def gpu_type(resources: str) -> str:
     return ",".join(sorted({name for name, _ in _GPUS.findall(resources) if name}))
 
 
-def licenses(tres: str) -> str:
+def _licenses(tres: str) -> str:
     return ",".join(map(":".join, re.findall(r"(?:^|,)license/([^=,]+)=(\d+)", tres)))
 
 
-def array_size(job_id: str) -> int:
-    """How many tasks an id such as `13_[0-9%3]` stands for."""
-    if "[" not in job_id:
-        return 1
-    ranges = re.findall(r"(?<=[\[,])(\d{1,9})(?:-(\d{1,9})(?::([1-9]\d{0,8}))?)?", job_id)
-    return sum(len(range(int(a), int(b or a) + 1, int(step or 1))) for a, b, step in ranges) or 1
+def _own(cells: Cells, name: str) -> pd.Categorical | None:
+    return fields.categories(cells, name) if name in cells else None
+
+
+def _either(*choices: pd.Categorical | None) -> pd.Categorical | None:
+    """For each job, the first text that is not empty."""
+    known = [each for each in choices if each is not None and any(each.categories)]
+    if len(known) < 2:
+        return known[0] if known else None
+    names = sorted({name for each in known for name in each.categories})
+    codes = [each.set_categories(names).codes for each in known]
+    return pd.Categorical.from_codes(np.select([each != "" for each in known], codes, 0), names)
+
+
+def _said_exclusive(cells: Cells) -> np.ndarray:
+    said = fields.numbers(cells, "exclusive", spellings.yes) == 1
+    if "submit_line" in cells:
+        said |= marks(pc.match_substring_regex(cells["submit_line"], r" --exclusive( |$)"))
+    return said
+
+
+def whole_node_jobs(jobs: pd.DataFrame) -> pd.Series:
+    """Accounting seldom says which jobs were exclusive, but they held more than they asked for.
+
+    So does a job that is rounded up to cores of two or four threads. An exclusive one holds more
+    than that explains, or as many processors on each node as any job in its partition does.
+    """
+    each = jobs["procs"] / jobs.get("nodes", 1)
+    largest = each.groupby(jobs["queue"]).transform("max") if "queue" in jobs else each.max()
+    ratio = jobs["procs"] / jobs["requested_procs"]
+    fills_nodes = (each == largest) & (ratio > 1) & ("nodes" in jobs)
+    return (each > 4) & ((ratio > 4) | fills_nodes)

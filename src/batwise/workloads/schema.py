@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     import pandas as pd
 
+MAX_PROCS = 2**31 - 1
+
 
 class Field(NamedTuple):
     name: str
@@ -42,6 +44,7 @@ FIELDS = (
     Field("suspended", float, "Seconds between start and end in which the job held no processors"),
     Field("requested_procs", float, "Processors requested"),
     Field("nodes", float, "Nodes held, else requested"),
+    Field("node_list", str, "The nodes held, as Slurm writes them: `c[1-4],g1`"),
     Field("requested_nodes", float, "The fewest nodes requested"),
     Field("requested_memory", float, "KiB requested for the whole job"),
     Field("held_memory", float, "KiB held by the whole job"),
@@ -68,11 +71,19 @@ TIMES = ("submit", "submitted", "eligible")
 REFINES = {"submitted": "submit", "eligible": "submit", "requested_procs": "procs"}
 """A workload has such a column only if it differs, for some job, from the one that it refines."""
 
+COMPACT = {
+    **dict.fromkeys(("qos", "constraints", "reservation", "licenses", "state"), "category"),
+    **dict.fromkeys(("gpu_type", "requested_gpu_type"), "category"),
+    **dict.fromkeys(("nodes", "requested_nodes", "gpus", "requested_gpus"), "float32"),
+    **dict.fromkeys(("array_task", "array_throttle", "suspended"), "float32"),
+}
+"""How these columns are stored, so that a log of millions fits in memory."""
+
 
 def column(jobs: "pd.DataFrame", name: str) -> "pd.Series":
-    """A column of the schema, whether or not `jobs` has it. Unknown is NaN, "" or False."""
+    """A column in its declared type, whether or not `jobs` has it. Unknown is NaN, "" or False."""
     if name in REFINES:
         return jobs.get(name, jobs[REFINES[name]]).fillna(jobs[REFINES[name]]).rename(name)
     if name in jobs:
-        return jobs[name]
+        return jobs[name].astype(BY_NAME[name].type) if name in COMPACT else jobs[name]
     return jobs[[]].assign(**{name: BY_NAME[name].unknown})[name]

@@ -1,37 +1,33 @@
-"""How Slurm, databases and spreadsheets spell dates, durations, counts and sizes.
+"""How Slurm, databases and spreadsheets spell durations, counts, sizes and states.
 
-Each function gives NaN for a value that is marked as missing, and raises ValueError for one that
-it cannot read.
+A number that is marked as missing is NaN, and one that cannot be read raises ValueError.
 """
 
 import math
 import re
-import warnings
 
-import numpy as np
-import pandas as pd
-from pandas.tseries.api import guess_datetime_format
+from batwise import durations
+from batwise.durations import MAX_SECONDS
+from batwise.workloads.schema import MAX_PROCS
 
-from batwise.workloads.usable import MAX_PROCS, MAX_SECONDS
+MISSING = frozenset({
+    "", "-", "unknown", "none", "null", "(null)", "n/a", "na", "nan", "nat",
+    "unlimited", "infinite", "inf", "partition_limit", "not_set", "invalid",
+})  # fmt: skip
+NO_LIMIT = 2**31 - 1
+"""Seconds. Slurm's "infinite" is 4294967295, which an export may give as minutes or seconds."""
 
-_MISSING = frozenset({"", "-", "unknown", "none", "null", "(null)", "n/a", "na", "nan", "nat"})
-_NO_LIMIT = frozenset({"unlimited", "infinite", "inf", "partition_limit", "not_set", "invalid"})
-_SLURM_TIME = re.compile(r"(?:(\d+)(?:-| days?,? ))?(\d+)(?::(\d+))?(?::(\d+))?([.,]\d+)?")
-_SCALED = re.compile(r"(-?[\d.,]+(?:e[-+]?\d+)?) ?(?:([kmgtp])i?b?)?([cn]?)\??")
+_SCALED = re.compile(r"(-?[\d.,]+(?:e[-+]?\d+)?) ?(?:([kmgtp])i?b?|(b|bytes))?([cn]?)\??")
 _IN_THOUSANDS = re.compile(r"[1-9]\d{0,2}([, \u00a0\u202f'])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
-_UNIX_EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
-
-
-class BadValue(ValueError):
-    """A column's value that cannot be read, and its position in the column."""
-
-    def __init__(self, position: int, cause: str) -> None:
-        super().__init__(cause)
-        self.position = position
+_STATES = (
+    "BOOT_FAIL", "CANCELLED", "COMPLETED", "CONFIGURING", "DEADLINE", "FAILED", "NODE_FAIL",
+    "OUT_OF_MEMORY", "PENDING", "PREEMPTED", "REQUEUED", "RUNNING", "SUSPENDED", "TIMEOUT",
+)  # fmt: skip
+_STATE_CODES = dict(zip("BF CA CD CF DL F NF OOM PD PR RQ R S TO".split(), _STATES, strict=True))  # noqa: SIM905
 
 
 def is_missing(text: str) -> bool:
-    return text.lower() in _MISSING or text.lower() in _NO_LIMIT
+    return text.lower() in MISSING
 
 
 def number(text: str) -> float:
@@ -53,24 +49,29 @@ def number(text: str) -> float:
 
 
 def duration(text: str, unit: float = 60) -> float:
-    """Seconds in `1-12:00:00`, `2-12`, `5:00`, or a bare number of `unit` seconds.
+    """Seconds in a duration, of which a bare number counts `unit` seconds.
 
     The default unit is the minute, as in Slurm's time limits.
     """
-    if is_missing(text):
-        return math.nan
-    if not (":" in text or "-" in text[1:]) or "e-" in text.lower():
-        seconds = number(text) * unit
-    elif parts := _SLURM_TIME.fullmatch(text):
-        days, *clock, fraction = parts.groups()
-        units = (3600, 60, 1) if days or clock[2] else (60, 1, 0)
-        seconds = sum(float(part or 0) * size for part, size in zip(clock, units, strict=True))
-        seconds += float(days or 0) * 86400 + float((fraction or "0").replace(",", "."))
-    else:
-        raise ValueError("is not a duration such as 90, 01:30:00 or 1-12:00:00")
+    seconds = _seconds(text, unit)
     if seconds > MAX_SECONDS:
         raise ValueError(f"is over the limit of {MAX_SECONDS:.0e} s")
     return seconds
+
+
+def time_limit(text: str, unit: float = 60) -> float:
+    """As `duration`, but a number that stands for no limit is missing."""
+    seconds = _seconds(text, unit)
+    return seconds if seconds < NO_LIMIT else math.nan
+
+
+def _seconds(text: str, unit: float) -> float:
+    if is_missing(text) or re.fullmatch(r"-?[\d., '\u00a0\u202f]+([eE][-+]?\d+)?", text):
+        return number(text) * unit
+    try:
+        return durations.to_seconds(text, bare=unit)
+    except ValueError:
+        raise ValueError("is not a duration such as 90, 01:30:00 or 1-12:00:00") from None
 
 
 def count(text: str) -> float:
@@ -82,60 +83,26 @@ def count(text: str) -> float:
     return value
 
 
-def kibibytes(text: str) -> float:
+def kibibytes(text: str, unit: float = 1024) -> float:
     """KiB in a memory size such as `4G` or `2800Mc`. A bare number is MiB, as in Slurm."""
     if is_missing(text):
         return math.nan
     parts = _SCALED.fullmatch(text.lower())
     if parts is None:
         raise ValueError("is not a memory size such as 4G")
-    return number(parts[1]) * 1024 ** "kmgtp".index(parts[2] or "m")
+    if parts[2] or parts[3]:
+        unit = 1024.0 ** ("bkmgtp".index(parts[2] or "b") - 1)
+    return number(parts[1]) * unit
 
 
-def instants(texts: pd.Series, timezone: str | None) -> np.ndarray:
-    """Unix times. A date without an offset is in `timezone`, else taken as it stands."""
-    known = texts[~texts.str.lower().isin(_MISSING | _NO_LIMIT)]
-    seconds = np.full(len(texts), np.nan)
-    if known.empty:
-        return seconds
-    if re.fullmatch(r"-?\d+([.,]\d+)?([eE][-+]?\d+)?", known.iloc[0]):
-        for position, text in known.items():
-            try:
-                seconds[position] = number(text)
-            except ValueError as error:
-                raise BadValue(position, str(error)) from None
-        _require(~(pd.Series(seconds).abs() > MAX_SECONDS), "is too large for a time in seconds")
-    else:
-        dates = _dates(known)
-        if timezone and not re.search(r":\d\d(\.\d+)? ?(Z|UTC|[-+]\d\d(:?\d\d)?)$", known.iloc[0]):
-            # Of the hour that the clock shows twice in autumn, take the first.
-            dates = dates.dt.tz_localize(None).dt.tz_localize(
-                timezone, ambiguous=np.ones(len(dates), bool), nonexistent="shift_forward"
-            )
-        seconds[known.index] = (dates - _UNIX_EPOCH).dt.total_seconds()
-    return seconds
+def yes(text: str) -> float:
+    """1 for a yes, as a spreadsheet, a database or Slurm's Exclusive column spells it."""
+    return float(text.lower() in ("1", "1.0", "true", "t", "yes", "y", "node", "exclusive"))
 
 
-def _dates(texts: pd.Series) -> pd.Series:
-    if re.match(r"\d{4}\D", texts.iloc[0]):
-        formats = ["ISO8601"]
-    else:
-        with warnings.catch_warnings(action="ignore"):
-            guesses = [guess_datetime_format(texts.iloc[0], dayfirst=way) for way in (True, False)]
-        formats = [guess for guess in guesses if guess and "%Y" in guess]
-        # Only the day comes first in a dotted date; with slashes, either may.
-        formats = formats[:1] if "%d.%m" in "".join(formats) else formats
-    readings = [pd.to_datetime(texts, format=way, utc=True, errors="coerce") for way in formats]
-    readings.sort(key=lambda dates: dates.isna().sum())
-    readable = readings[0].notna() if readings else pd.Series(False, texts.index)
-    _require(readable, "is not a date such as 2024-01-31T08:00:00")
-    if readings[-1].notna().all():
-        _require(
-            readings[0] == readings[-1], "could have the day or the month first; write YYYY-MM-DD"
-        )
-    return readings[0]
-
-
-def _require(good: pd.Series, cause: str) -> None:
-    if not good.all():
-        raise BadValue(int(good.idxmin()), cause)
+def state(text: str) -> str:
+    """Slurm's word for a job's state, from `CANCELLED by 7`, `OUT_OF_ME+` or squeue's `PD`."""
+    word = text.upper().partition(" ")[0]
+    if word.endswith("+"):
+        return next((name for name in _STATES if name.startswith(word[:-1])), word[:-1])
+    return _STATE_CODES.get(word, word)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from batwise.workloads import schema
 from batwise.workloads.workload import Workload
 
 
@@ -20,12 +21,14 @@ def summarize(workload: Workload) -> dict[str, Any]:
         first = str(np.datetime64(int(clock), "s"))
     return {
         "workload": workload.name,
+        "files": len(workload.sources),
         "jobs": len(jobs),
         "dropped": dict(workload.dropped),
         "procs": workload.procs,
         "peak_procs": _peak_procs(jobs),
         "oversized": int((jobs["procs"] > (workload.procs or np.inf)).sum()),
-        "users": int(jobs["user"][jobs["user"] != ""].nunique()),
+        "users": len(_jobs_by(jobs, "user")),
+        "partitions": _jobs_by(jobs, "queue"),
         "first_submit": first,
         "span": span,
         "load": float((run * jobs["procs"]).sum(skipna=False) / capacity) if capacity > 0 else None,
@@ -38,6 +41,11 @@ def summarize(workload: Workload) -> dict[str, Any]:
     }
 
 
+def _jobs_by(jobs: pd.DataFrame, label: str) -> dict[str, int]:
+    counts = schema.column(jobs, label).value_counts()
+    return {str(name): int(count) for name, count in counts.items() if name}
+
+
 def _is_known(column: pd.Series) -> bool:
     return bool((column.notna() & (column != "")).any())
 
@@ -48,11 +56,18 @@ def _spread(values: pd.Series) -> dict[str, float]:
 
 
 def _peak_procs(jobs: pd.DataFrame) -> int | None:
-    """The most processors that the log shows in use at once: a hint at the machine's size."""
-    timed = jobs.dropna(subset=["wait", "runtime"])
-    if timed.empty:
+    """The most processors that the log shows in use at once: a hint at the machine's size.
+
+    A job that was suspended is left out, since the log does not say when it held none.
+    """
+    start = (jobs["submit"] + jobs["wait"]).to_numpy()
+    end = start + jobs["runtime"].to_numpy()
+    timed = ~np.isnan(end)
+    if "suspended" in jobs:
+        timed &= ~(jobs["suspended"] > 0).to_numpy()
+    if not timed.any():
         return None
-    start = timed["submit"] + timed["wait"]
-    times = np.concatenate([start + timed["runtime"], start])
-    changes = np.concatenate([-timed["procs"], timed["procs"]])
-    return int(changes[np.argsort(times, kind="stable")].cumsum().max())
+    start, end, procs = start[timed], end[timed], jobs["procs"].to_numpy()[timed]
+    by_start, by_end = np.argsort(start), np.argsort(end)
+    ended = np.searchsorted(end[by_end], start[by_start], side="right")
+    return int((procs[by_start].cumsum() - np.append(0, procs[by_end].cumsum())[ended]).max())

@@ -1,163 +1,162 @@
-"""Split sacct's and squeue's output, or a site's CSV, into cells."""
+"""Split sacct's and squeue's output, or a site's CSV, into cells.
+
+Arrow reads a block of lines by column. Only the lines that it cannot vouch for are read one by one.
+"""
 
 import csv
-import io
+import functools
 import re
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
-import pandas as pd
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
-from batwise.workloads.columns import Layout, heading_key
-from batwise.workloads.usable import LogError
+from batwise.workloads import aligned
+from batwise.workloads.cells import TEXT, Cells, Row, marks, positions_of, table_of
+from batwise.workloads.columns import Column, Layout
+from batwise.workloads.errors import LogError
+from batwise.workloads.header import Header, is_comment
+from batwise.workloads.repair import Repair
+from batwise.workloads.source import Block, Source
 
-_SEPARATORS = ("|", "\x1f", "\t", ";", ",", None)
-_UNESCAPED = ("|", "\x1f")
-_HEADER_WITHIN_LINES = 50
-_LONGEST_HEADER = 20_000
-# Slurm prints these as the user wrote them, separators and line breaks included.
-_FREE_TEXT = ("jobname", "name", "submitline", "comment", "constraints", "workdir", "admincomment")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d{9,}|Unknown|None|N/A|")
-_COUNT = re.compile(r"[\d.]*[KM]?")
-_SHAPES = {
-    **dict.fromkeys(("submit", "eligible", "start", "end"), _DATE),
-    **dict.fromkeys(("procs", "allocated", "nodes"), _COUNT),
-    "state": re.compile(r"[A-Z_]*( by \d+)?"),
-}
-
-_Row = tuple[int, list[str]]
+_ROWS_HELD_BACK = 200
 
 
-def leading_lines(text: str) -> list[str]:
-    lines = text[: 2**20].split("\n", _HEADER_WITHIN_LINES)[:_HEADER_WITHIN_LINES]
-    return [line[:_LONGEST_HEADER] for line in lines]
+def split_table(source: Source, header: Header, layout: Layout) -> Cells:
+    found = layout.locate(header.headings)
+    notes = [_slurm_note(line) for line in source.leading_lines[: header.line]]
+    rule = aligned.rule_of(source.leading_lines, header)
+    cut = None if header.separator is None else functools.partial(_whole_rows, header=header)
+
+    def split(block: Block) -> tuple[pa.Table, np.ndarray]:
+        if header.separator is None:
+            table, numbers = aligned.by_column(block, rule, len(header.headings), found)
+        else:
+            table, numbers = _by_column(block, header, found)
+        trusted = _trusted(table, numbers, block, header, found)
+        if len(numbers) == len(block.numbers) and trusted.all():
+            return table, numbers
+        doubtful = np.diff(block.edges) > (0 if header.quoted else 1)  # empty lines need no look
+        doubtful[numbers[trusted] - block.first] = False
+        lines = ((number, block.line(number)) for number in block.numbers[doubtful].tolist())
+        if header.separator is None:
+            rows = aligned.rows(lines, rule, header.headings, found)
+        elif header.quoted:
+            rows = _quoted_rows(lines, header.separator)
+        else:
+            rows = Repair(header.headings, header.separator, found, table).rows(lines)
+        repaired, their_numbers = table_of(list(_jobs(rows, header, notes)), found)
+        numbers = np.concatenate([numbers, their_numbers])
+        kept = np.flatnonzero(np.concatenate([trusted, np.ones(len(repaired), bool)]))
+        kept = kept[np.argsort(numbers[kept], kind="stable")]
+        return pa.concat_tables([table, repaired]).take(kept), numbers[kept]
+
+    cells = Cells.of_tables(map(split, source.blocks(header.line, cut)), found)
+    cells.notes += filter(None, notes)
+    if rule:
+        aligned.mend_cut_values(cells)
+    return cells
 
 
-def find_header(text: str, layout: Layout) -> tuple[int, str | None, list[str]] | None:
-    """The position, separator and headings of the line that names the most fields of a job."""
-    best, most = None, 1
-    for position, line in enumerate(leading_lines(text)):
-        for separator in _SEPARATORS:
-            headings = next(csv.reader([line], delimiter=separator)) if separator else line.split()
-            named = len({column.position for column in layout.locate(headings).values()})
-            # Prose, which may well say "user" and "job", names few fields for its length.
-            if named > most and (separator or (named > len(headings) / 3 and line[0] not in ";#")):
-                best, most = (position, separator, [name.strip() for name in headings]), named
-    return best
+def _whole_rows(block: Block, header: Header) -> int:
+    """The lines before the last one that is sure to begin a row."""
+    count = len(block.edges) - 1
+    inside_quotes = header.quoted and b'"' in block.content and block.content.count(b'"') % 2 == 1
+    for position in range(count - 1, max(count - _ROWS_HELD_BACK, 0), -1):
+        line = block.line(block.first + position)
+        inside_quotes ^= header.quoted and line.count('"') % 2 == 1
+        if not inside_quotes and line.count(header.separator or "") >= len(header.headings) - 1:
+            return position
+    return 0
 
 
-def split_table(text: str, layout: Layout) -> pd.DataFrame:
-    """A table's cells as text, under their headings. The index holds line numbers."""
-    lines = text.split("\n")
-    if header := find_header(text, layout):
-        position, separator, headings = header
-        first = position + 1
-        if lack := layout.lack(headings, to_simulate=False):
-            raise LogError(lack, f"line {first}")
-    else:
-        first = 0
-        separator, headings = _fit_headings(lines, layout.headings)
-    rows: Iterator[_Row]
-    if separator is None:
-        rows = _aligned_rows(lines, first)
-    elif separator in _UNESCAPED and '"' not in (lines[first - 1] if first else ""):
-        rows = _unescaped_rows(lines, first, separator, headings, layout)
-    else:
-        rows = _quoted_rows(lines, first, separator)
-    numbers, cells = [], []
+def _by_column(
+    block: Block, header: Header, found: Mapping[str, Column]
+) -> tuple[pa.Table, np.ndarray]:
+    """The lines that have the right number of fields, and their numbers."""
+    content, separator = block.content, (header.separator or "").encode()
+    if len(separator) > 1:
+        content, separator = content.replace(separator, b"\x1f"), b"\x1f"
+    quotes = header.quoted and b'"' in content
+    if quotes and (content.count(b'"') % 2 or separator + b' "' in content):
+        return table_of([], found)
+    misfits = []
+
+    def skip(row: Any) -> str:
+        misfits.append(row.number - 1)
+        return "skip"
+
+    wanted = list(map(str, positions_of(found)))
+    names = [str(position) for position in range(len(header.headings))]
+    table = pyarrow.csv.read_csv(
+        pa.py_buffer(content),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content) + 1),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator.decode(),
+            quote_char='"' if quotes else False,
+            newlines_in_values=quotes,
+            ignore_empty_lines=False,
+            invalid_row_handler=skip,
+        ),
+        pyarrow.csv.ConvertOptions(
+            include_columns=wanted, column_types=dict.fromkeys(wanted, TEXT), check_utf8=False
+        ),
+    )
+    # With a line break inside quotes, Arrow's rows are not the file's lines.
+    if len(table) + len(misfits) != len(block.numbers):
+        return table_of([], found)
+    return table, np.delete(block.numbers, misfits)
+
+
+def _trusted(
+    table: pa.Table, numbers: np.ndarray, block: Block, header: Header, found: Mapping[str, Column]
+) -> np.ndarray:
+    """The rows that are jobs as they stand, and not empty, a header or part of a broken row."""
+    submit = table[str((found.get("submit") or found["eligible"]).position)]
+    trusted = marks(pc.match_substring_regex(submit, r"^ *[^ ]* ?[^ ]*[0-9]"))
+    if header.separator and not header.quoted and len(numbers) < len(block.numbers):
+        short = [
+            number
+            for number in np.setdiff1d(block.numbers, numbers, assume_unique=True).tolist()
+            if block.line(number).count(header.separator) < len(header.headings) - 1
+        ]
+        trusted &= ~np.isin(numbers, np.add.outer(short, [-1, 1]))
+    return trusted
+
+
+def _quoted_rows(lines: Iterable[tuple[int, str]], separator: str) -> Iterator[Row]:
+    numbers: list[int] = []
+
+    def texts() -> Iterator[str]:
+        for number, line in lines:
+            numbers.append(number)
+            yield f"{line}\n"
+
+    try:
+        for row in csv.reader(texts(), delimiter=separator, skipinitialspace=True, strict=True):
+            yield numbers[0], row
+            numbers.clear()
+    except csv.Error as error:
+        raise LogError(f"damaged CSV ({error})", f"line {numbers[0]}") from None
+
+
+def _jobs(rows: Iterable[Row], header: Header, notes: list[str | None]) -> Iterator[Row]:
+    width = len(header.headings)
     for number, row in rows:
         # Exports that were appended to each other repeat the header.
-        if not any(map(str.strip, row)) or row == headings:
+        if not any(map(str.strip, row)) or [cell.strip() for cell in row] == header.headings:
             continue
-        if len(row) < len(headings) or any(row[len(headings) :]):
-            if row[0].startswith("#"):
-                continue
-            cause = f"expected {len(headings)} fields, found {len(row)}"
-            raise LogError(cause, f"line {number}")
-        numbers.append(number)
-        cells.append(row[: len(headings)])
-    return pd.DataFrame(cells, index=numbers, columns=headings, dtype=object)
-
-
-def _fit_headings(lines: Sequence[str], headings: Sequence[str]) -> tuple[str | None, list[str]]:
-    line = next((line for line in lines if line.strip() and line[0] != "#"), "")
-    counts = {mark: line.count(mark) for mark in _SEPARATORS if mark}
-    if not headings:
-        fields = next((count + 1 for count in counts.values() if count > 1), 0)
-        if not fields or line.partition("=")[0].isalpha():
-            raise LogError("not a job log: expected SWF, Batsim JSON, sacct, jobcomp or CSV")
-        raise LogError(
-            f"no header names the table's {fields} columns as fields of a job. List them, as in "
-            "batwise --columns JobID,User,Submit,... COMMAND, or say what its headings mean, as "
-            "in --columns submit=COLUMN,runtime=COLUMN,procs=COLUMN"
-        )
-    # A node list holds commas, so the likelier separators are tried first.
-    separator = next((mark for mark in counts if counts[mark] >= len(headings) / 2), None)
-    if separator in _UNESCAPED:
-        sample = [row for row in lines[:_HEADER_WITHIN_LINES] if row.count(separator) > 2]
-        widths = [row.count(separator) + 1 for row in sample]
-        usual = max(widths, key=widths.count, default=len(headings))
-        if usual == len(headings) + 1 and line.endswith(separator):  # sacct -p
-            return separator, [*headings, ""]
-        if usual != len(headings):
-            raise LogError(f"--columns lists {len(headings)} columns, but the table has {usual}")
-    return separator, list(headings)
-
-
-def _quoted_rows(lines: Sequence[str], first: int, separator: str) -> Iterator[_Row]:
-    body = io.StringIO("\n".join(lines[first:]))
-    reader = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)
-    number = first + 1
-    try:
-        for row in reader:
+        if len(row) >= width and not any(row[width:]):
             yield number, row
-            number = first + reader.line_num + 1
-    except csv.Error as error:
-        raise LogError(f"damaged CSV ({error})", f"line {number}") from None
-
-
-def _aligned_rows(lines: Sequence[str], first: int) -> Iterator[_Row]:
-    """Columns under sacct's row of dashes, or else just apart by spaces."""
-    rule = lines[first] if first < len(lines) and re.fullmatch(r"[- ]+", lines[first]) else ""
-    edges = [dashes.start() for dashes in re.finditer(r"-+", rule)]
-    spans = list(pairwise([*edges, None]))
-    for number, line in enumerate(lines[first:], first + 1):
-        if line != rule:
-            yield number, [line[a:b].strip() for a, b in spans] if rule else line.split()
-
-
-def _unescaped_rows(
-    lines: Sequence[str], first: int, separator: str, headings: Sequence[str], layout: Layout
-) -> Iterator[_Row]:
-    width = len(headings)
-    keys = [heading_key(heading) for heading in headings]
-    free = [keys.index(key) for key in _FREE_TEXT if key in keys]
-    found = layout.locate(headings)
-    shapes = {found[field].position: shape for field, shape in _SHAPES.items() if field in found}
-    job_start = re.compile(rf"\d[\w.+\[\],%-]*{re.escape(separator)}")
-
-    def mended(row: list[str]) -> list[str]:
-        surplus = len(row) - width
-        for at in free if surplus > 0 else ():
-            joined = separator.join(row[at : at + surplus + 1])
-            trial = [*row[:at], joined, *row[at + surplus + 1 :]]
-            if all(shape.fullmatch(trial[position]) for position, shape in shapes.items()):
-                return trial
-        return row
-
-    number = 0
-    row: list[str] = []
-    for next_number, line in enumerate(lines[first:], first + 1):
-        cells = line.split(separator)
-        # A line goes on with the one before if that stopped in free text, unless it is a job.
-        is_job = job_start.match(line) if keys[0].startswith("jobid") else len(cells) >= width
-        broken = len(row) < width and bool(free) and len(row) > min(free)
-        open_ended = len(row) >= width > len(cells) and width - 1 in free
-        if not line:
-            continue
-        if (broken or open_ended) and not is_job:
-            row[-1:] = [f"{row[-1]}\n{cells[0]}", *cells[1:]]
+        elif is_comment(line := (header.separator or " ").join(row)):
+            notes += [note] if (note := _slurm_note(line)) and note not in notes[:20] else []
         else:
-            yield number, mended(row)
-            number, row = next_number, cells
-    yield number, mended(row)
+            raise LogError(f"expected {width} fields, found {len(row)}", f"line {number}")
+
+
+def _slurm_note(line: str) -> str | None:
+    failed = re.match(r"(sacct|squeue): (error|fatal)", line)
+    return f"jobs may be missing, since the file holds {line!r:.200}" if failed else None

@@ -11,20 +11,10 @@ from batwise.errors import BatwiseError
 
 @dataclass(frozen=True, eq=False)
 class Workload:
-    """The usable jobs of a log, sorted by submit time and then id.
+    """The jobs of a log that can be simulated, sorted by submit time and then id.
 
-    `jobs` has a default index and always these columns; times are float seconds:
-
-    id        integers if every id is one, else text; unique
-    submit    when the job could first start, counted from `epoch`
-    runtime   as logged, above 0; it may exceed the walltime
-    walltime  the request, above 0
-    procs     integer, above 0
-    user      text, "" if unknown
-    wait      as logged, NaN if unknown
-
-    It has these where the log does: `group`, `queue`, `application`, `workdir` and `profile`
-    (text), and `memory` (requested KiB for each processor, NaN if unknown).
+    `jobs` has a default index, and the columns that `batwise.workloads.schema` declares. Its
+    runtimes, walltimes and processors are above 0.
     """
 
     name: str
@@ -39,9 +29,11 @@ class Workload:
     """Batsim's profiles by name. Without a delay profile, a job's runtime is NaN."""
     source: str | None = None
     sha256: str | None = None
-    """Of the source's content, decompressed."""
+    """Of the source's content, decompressed; of several files, of their sorted digests."""
     without_walltime: int = 0
     """How many of the jobs made no request, and so were given the largest."""
+    sources: tuple[str, ...] = ()
+    """Every file that was read."""
 
     def machine_size(self) -> int:
         if self.procs is None:

@@ -1,0 +1,93 @@
+"""The rules that turn a log's records, of any format, into the jobs of a workload."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from batwise.durations import DAY
+from batwise.workloads import schema
+from batwise.workloads.ids import unique_in_order
+from batwise.workloads.records import UNFINISHED
+from batwise.workloads.workload import Workload
+
+_YEAR = 365.0 * DAY
+
+
+def unusable(records: pd.DataFrame) -> dict[str, Any]:
+    """The records that cannot be simulated, by reason."""
+    unfinished = records["state"].isin(UNFINISHED) if "state" in records else False
+    no_runtime = records["runtime"].isna()
+    started = records["start"].notna() if "start" in records else np.False_
+    return {
+        "not finished": unfinished,
+        "never started": no_runtime & ~started & records["end"].notna()
+        if "end" in records
+        else False,
+        # Only Batsim can tell how long some profiles last.
+        "no runtime": ~(records["runtime"] > 0) & ~(no_runtime & ("profile" in records)),
+        "no processors": ~(records["procs"] > 0),
+        "no submit time": records["submit"].isna(),
+    }
+
+
+def sift(rows: int, reasons: Mapping[str, Any]) -> tuple[np.ndarray, dict[str, int]]:
+    """The rows that no reason marks, and how many each drops. A row counts under its first."""
+    keep = np.ones(rows, dtype=bool)
+    dropped = {}
+    for reason, marks in reasons.items():
+        if count := int((keep & np.asarray(marks)).sum()):
+            dropped[reason] = count
+            keep &= ~np.asarray(marks)
+    return np.flatnonzero(keep), dropped
+
+
+def clean_workload(
+    records: pd.DataFrame, reasons: Mapping[str, Any] | None = None, **details: Any
+) -> Workload:
+    """Drop, complete and sort records. To spare memory, this takes their columns away."""
+    rows, dropped = sift(len(records), reasons or unusable(records))
+    ids = records.pop("id").take(rows).reset_index(drop=True)
+    ids, order = unique_in_order(ids, records["submit"].to_numpy()[rows])
+    rows, jobs = rows[order], {"id": ids.take(order).reset_index(drop=True)}
+    for field in schema.FIELDS[1:]:
+        if field.name in records:
+            values = records.pop(field.name).take(rows).reset_index(drop=True)
+            if values.dtype == "category":
+                values = values.cat.set_categories(sorted(values.unique()))
+            if field.name in schema.REQUIRED or _says_something(values, field, jobs):
+                jobs[field.name] = values
+            pa.default_memory_pool().release_unused()
+        elif field.name in schema.REQUIRED:
+            jobs[field.name] = pd.Series(field.unknown, ids.index)
+    details["without_walltime"] = int((~(jobs["walltime"] > 0)).sum())
+    jobs["walltime"] = _walltimes(jobs["walltime"], jobs["runtime"])
+    jobs["procs"] = jobs["procs"].astype("int64")
+    jobs["wait"] = jobs["wait"].where(jobs["wait"] >= 0)
+    if "memory" in jobs:
+        jobs["memory"] = jobs["memory"].where(jobs["memory"] > 0)
+    # Batsim's clock starts at 0, so a log that starts earlier is moved as a whole.
+    if (first := jobs["submit"].min()) < 0:
+        jobs |= {name: jobs[name] - first for name in schema.TIMES if name in jobs}
+        if details.get("epoch") is not None:
+            details["epoch"] += float(first)
+    return Workload("", pd.DataFrame(jobs, copy=False), dropped=dropped, **details)
+
+
+def _says_something(values: pd.Series, field: schema.Field, jobs: Mapping[str, pd.Series]) -> bool:
+    if field.name in schema.REFINES:
+        return bool((values.notna() & (values != jobs[schema.REFINES[field.name]])).any())
+    if field.name == "array_task":
+        return bool(values.notna().any())
+    return bool((values != "").any() if field.type is str else (values > 0).any())
+
+
+def _walltimes(walltime: pd.Series, runtime: pd.Series) -> pd.Series:
+    requested = walltime > 0
+    if requested.all():
+        return walltime
+    # The stand-in must not cut short a profile of unknown length.
+    longest = runtime[~requested].fillna(_YEAR).max()
+    return walltime.where(requested, np.fmax(walltime.max(), longest))

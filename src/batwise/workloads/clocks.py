@@ -1,0 +1,75 @@
+"""Turn readings of a site's clock into Unix times, through the hour that it shows twice."""
+
+import datetime
+import zoneinfo
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from batwise.durations import DAY
+from batwise.errors import BatwiseError
+
+_STEP = 900
+"""Clocks change on a quarter of an hour."""
+_ZERO = datetime.datetime(1970, 1, 1)
+
+
+def zone_of(name: str | None) -> zoneinfo.ZoneInfo | None:
+    try:
+        return zoneinfo.ZoneInfo(name) if name else None
+    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+        raise BatwiseError(f"--timezone: {name!r} is not a name such as Europe/Paris") from None
+
+
+def utc_offset(zone: datetime.tzinfo | None, unix_time: float) -> float:
+    offset = datetime.datetime.fromtimestamp(unix_time, zone or datetime.UTC).utcoffset()
+    return offset.total_seconds() if offset else 0.0
+
+
+def unix_times(
+    readings: Mapping[str, np.ndarray], zone: zoneinfo.ZoneInfo, ids: np.ndarray, spans: np.ndarray
+) -> dict[str, np.ndarray]:
+    """`readings` go from submit to end. `spans` are the logged seconds from start to end.
+
+    A time in the repeated hour is the earlier of its two meanings, unless the order of the job's
+    events, its span or the order of the ids shows that it is the later.
+    """
+    early, late = {}, {}
+    for name, clock in readings.items():
+        early[name], late[name] = _meanings(clock, zone)
+    times = dict(early)
+    if "submit" in times:
+        times["submit"] = _in_order_of_ids(early["submit"], late["submit"], ids)
+    if {"start", "end"} <= times.keys():
+        for name, other, sign in (("start", "end", -1), ("end", "start", 1)):
+            implied = times[other] + sign * spans
+            times[name] = np.where(np.abs(late[name] - implied) <= 2, late[name], times[name])
+    before = np.float64(np.nan)
+    for name in times:
+        times[name] = np.where(times[name] < before, late[name], times[name])
+        before = np.fmax(before, times[name])
+    return times
+
+
+def _meanings(clock: np.ndarray, zone: zoneinfo.ZoneInfo) -> tuple[np.ndarray, np.ndarray]:
+    codes, steps = pd.factorize(np.nan_to_num(clock) // _STEP * _STEP)
+    offsets = np.zeros((2, len(steps)))
+    for position, step in enumerate(steps.tolist()):
+        moment = _ZERO + datetime.timedelta(seconds=max(step, 0))
+        for fold in (0, 1):
+            offset = zone.utcoffset(moment.replace(fold=fold))
+            offsets[fold, position] = offset.total_seconds() if offset else 0
+    return clock - offsets[0][codes], clock - offsets.min(axis=0)[codes]
+
+
+def _in_order_of_ids(early: np.ndarray, late: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """Ids rise with time, so where the submit times step far back, the clock was set back."""
+    rows = np.flatnonzero((late > early) & ~np.isnan(ids))
+    rows = rows[np.lexsort((ids[rows], np.round(early[rows] / (100 * DAY))))]
+    times, set_back = early.copy(), False
+    for before, row in zip(rows[:-1].tolist(), rows[1:].tolist(), strict=True):
+        step = early[row] - early[before]
+        set_back = step < DAY and (set_back or step < 0)
+        times[row] = late[row] if set_back else early[row]
+    return times

@@ -1,0 +1,129 @@
+"""Tell a log's format by its content, and read its records."""
+
+import json
+import re
+import zoneinfo
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from batwise.workloads import jobcomp, pbs, spreadsheets, swf_lines, units
+from batwise.workloads.accounting import parse_records
+from batwise.workloads.batsim_json import parse_batsim_json
+from batwise.workloads.cells import TEXT, Cells, positions_of
+from batwise.workloads.columns import Layout
+from batwise.workloads.errors import FORMATS, LogError, NoJobs
+from batwise.workloads.header import Header, find_header, given_header
+from batwise.workloads.records import Records
+from batwise.workloads.slurm_json import json_cells
+from batwise.workloads.source import Source
+from batwise.workloads.swf import parse_swf
+from batwise.workloads.tables import split_table
+
+_Zone = zoneinfo.ZoneInfo | None
+# A command's warnings, or a login banner, may have been saved above its JSON.
+_JSON_START = re.compile(r'\A\s*(?=[{\[]\s*[{\["\]}])|^(?=\{\s*"\w+"\s*:)', re.MULTILINE)
+
+
+def parse_source(
+    source: Source, layout: Layout, zone: _Zone, *, name: str = "", to_simulate: bool = True
+) -> Records:
+    """Unless it is `to_simulate`, a table may lack runtimes and limits, as squeue's does."""
+    lines = source.leading_lines
+    if start := _JSON_START.search("\n".join(lines)):
+        document = _load_json(source.text(), "\n".join(lines).count("\n", 0, start.end()))
+        if any(isinstance(job, dict) and "job_id" in job for job in document["jobs"][:1]):
+            return parse_records(json_cells(document), zone)
+        return parse_batsim_json(document)
+    if not source.head.strip() and not any(block.content.strip() for block in source.blocks()):
+        raise NoJobs("the log is empty")
+    if any(map(jobcomp.START.match, lines)):
+        return parse_records(jobcomp.jobcomp_cells(source), zone)
+    if any(map(pbs.EVENT.match, lines)):
+        records = parse_records(pbs.pbs_cells(source), zone)
+        records.utc_offset = pbs.utc_offset(source.head)
+        return records
+    header = find_header(lines, layout)
+    if _is_swf(lines, header, name, layout):
+        return parse_swf(source)
+    header = header or given_header(lines, layout.headings)
+    if lack := layout.lack(header.headings, to_simulate=False):
+        raise LogError(lack, f"line {header.line}" if header.line else None)
+    cells = split_table(source, header, layout)
+    spreadsheets.drop_totals(cells)
+    spreadsheets.read_grouped_thousands(cells, decimal_commas=header.separator in (";", "\t"))
+    if not to_simulate:
+        return parse_records(cells, zone)
+    records = _table_records(cells, header.headings, layout, zone)
+    if records.epoch is None:
+        units.refuse_day_numbers(records.table["submit"].dropna())
+    return records
+
+
+def parse_frame(frame: pd.DataFrame, layout: Layout, zone: _Zone) -> Records:
+    headings = list(layout.headings or map(str, frame.columns))
+    if len(headings) != frame.shape[1]:
+        raise LogError(f"columns lists {len(headings)} columns, but it has {frame.shape[1]}")
+    if lack := layout.lack(headings, to_simulate=False):
+        raise LogError(lack)
+    found = layout.locate(headings)
+    columns = {at: _as_text(frame.iloc[:, at]) for at in positions_of(found)}
+    cells = Cells(found, columns, np.asarray(frame.index), "row {}")
+    return _table_records(cells, headings, layout, zone)
+
+
+def _as_text(column: pd.Series) -> pa.ChunkedArray:
+    texts = column.astype(str)
+    if column.dtype.kind == "f":
+        texts = texts.str.removesuffix(".0")
+    return pa.chunked_array(pa.array(texts.where(column.notna(), ""), TEXT))
+
+
+def _table_records(cells: Cells, headings: list[str], layout: Layout, zone: _Zone) -> Records:
+    records = parse_records(cells, zone)
+    if lack := layout.lack(headings, to_simulate=True):
+        raise LogError(lack)
+    records.notes += units.check_units(cells, records.table)
+    return records
+
+
+def _load_json(text: str, lines_above: int) -> dict[str, Any]:
+    try:
+        # Blank lines stand in for those above, so that an error names the right line.
+        if lines_above:
+            text = "\n" * lines_above + re.split(r"\r\n?|\n", text, maxsplit=lines_above)[-1]
+        document, end = json.JSONDecoder().raw_decode(text, len(text) - len(text.lstrip()))
+        if re.sub(r"(?m)^(sacct|squeue): .*", "", text[end:]).strip():
+            raise json.JSONDecodeError("more follows the document", text, end)
+    except json.JSONDecodeError as error:
+        if error.msg.startswith("more") and "jobs" not in document:
+            raise LogError(
+                f"JSON with a record on each line is not read. batwise reads {FORMATS}"
+            ) from None
+        raise LogError(f"damaged JSON ({error.msg})", f"line {error.lineno}") from None
+    except (RecursionError, ValueError):
+        raise LogError("damaged JSON (nested too deeply, or with too long a number)") from None
+    if not isinstance(document, dict) or not isinstance(document.get("jobs"), list):
+        raise LogError(
+            'JSON from Batsim or sacct has a list of "jobs", and this has none. '
+            f"batwise reads {FORMATS}"
+        )
+    return document
+
+
+def _is_swf(lines: list[str], header: Header | None, name: str, layout: Layout) -> bool:
+    lines = [line for line in lines if line.strip(' \t";,')]
+    widths = [swf_lines.count_numbers(line) for line in lines]
+    if header:
+        # A spreadsheet may have put names above SWF's own columns.
+        found = layout.locate(header.headings)
+        places = {"id": 0, "submit": 1, "wait": 2, "runtime": 3, "user": 11}
+        in_place = all(found[key].position == at for key, at in places.items() if key in found)
+        return 18 in widths and in_place and not layout.mapping.keys() & found.keys()
+    if any(line.lstrip(' \t"').startswith(";") for line in lines):
+        return True
+    return max(widths, default=0) >= 18 or (
+        not layout.headings and (any(widths) or ".swf" in name.lower())
+    )

@@ -4,7 +4,7 @@ import inspect
 import os
 import pickle
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextvars import copy_context
 from datetime import date, datetime
 from pathlib import Path
@@ -54,6 +54,7 @@ def test_a_plain_meaning_is_converted(given, annotation, expected):
         (3, str | os.PathLike[str], "text or a path, not 3"),
         (lambda: 0, str, "text, not a function"),
         ([1, "x"], Sequence[int], "a list (each item a whole number), not [1, 'x']"),
+        ({"a": "x"}, Mapping[str, float], "a dict (each item a number), not {'a': 'x'}"),
         ("Monday", datetime, "a datetime or a date such as 2024-01-06T15:00, not 'Monday'"),
     ],
 )

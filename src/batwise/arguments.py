@@ -25,7 +25,6 @@ _WORDS = {
     datetime: "a datetime or a date such as 2024-01-06T15:00",
     os.PathLike: "a path",
     abc.Callable: "a function",
-    abc.Mapping: "a dict",
     NoneType: "None",
 }
 
@@ -61,6 +60,9 @@ def _conformed(given: Any, annotation: Any) -> Any:
     collection = next((each for each in choices if get_origin(each) in _COLLECTIONS), None)
     if collection and _is_several(given):
         return [_conformed(item, get_args(collection)[0]) for item in given]
+    mapping = next((each for each in choices if get_origin(each) is abc.Mapping), None)
+    if mapping and isinstance(given, abc.Mapping):
+        return {key: _conformed(item, get_args(mapping)[1]) for key, item in given.items()}
     kinds = [get_origin(each) or each for each in choices if each is not collection]
     if any(_is_a(given, kind) for kind in kinds):
         return given.item() if isinstance(given, np.number | np.bool_) else given
@@ -98,7 +100,7 @@ def _in_words(annotation: Any) -> str:
         *others, last = dict.fromkeys(map(_in_words, choices))
         return f"{', '.join(others)} or {last}" if others else last
     kind = get_origin(choices[0]) or choices[0]
-    if kind in _COLLECTIONS:
-        item = get_args(annotation)[0]
-        return f"a list (each item {_WORDS[item]})" if item in _WORDS else "a list"
+    if kind in (*_COLLECTIONS, abc.Mapping):
+        whole, item = "a dict" if kind is abc.Mapping else "a list", get_args(annotation)[-1]
+        return f"{whole} (each item {_WORDS[item]})" if item in _WORDS else whole
     return _WORDS.get(kind) or f"a {getattr(kind, '__name__', kind)}"

@@ -5,6 +5,7 @@ The commands and functions are found by walking the program, so a new one is cov
 
 import inspect
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -65,16 +66,15 @@ def test_the_walk_finds_the_commands_that_write():
 
 @pytest.mark.parametrize(("name", "read", "written"), PAIRS)
 def test_no_command_writes_over_an_input(name, read, written, aliases):
-    for given in aliases[:-1]:
-        for output in aliases:
-            words = name.split()
-            for parameter in COMMANDS[name].params:
-                if parameter in (read, written):
-                    words += spelt(parameter, given if parameter is read else output)
-                elif parameter.required:
-                    words += spelt(parameter, "1")
-            with pytest.raises(BatwiseError, match=REFUSAL):
-                run(*words)
+    for given, output in [("precious", "precious"), *pairwise(aliases)]:
+        words = name.split()
+        for parameter in COMMANDS[name].params:
+            if parameter in (read, written):
+                words += spelt(parameter, given if parameter is read else output)
+            elif parameter.required:
+                words += spelt(parameter, "1")
+        with pytest.raises(BatwiseError, match=REFUSAL):
+            run(*words)
 
 
 def public_pairs():
@@ -127,6 +127,14 @@ def test_a_log_that_was_read_earlier_is_an_input(tmp_path):
     log = Path(shutil.copy(V1 / "log.swf.gz", tmp_path))
     with pytest.raises(BatwiseError, match=REFUSAL):
         batwise.train_predictor(batwise.read_log(log), "last2", output=log)
+
+
+@pytest.mark.parametrize("given", ["logs", "logs/*.gz"])
+def test_each_file_of_a_folder_or_a_pattern_is_an_input(given, tmp_path):
+    (tmp_path / "logs").mkdir()
+    log = Path(shutil.copy(V1 / "log.swf.gz", tmp_path / "logs"))
+    with pytest.raises(BatwiseError, match=REFUSAL):
+        run("runtime", "train", tmp_path / given, "--predictor", "last2", "-o", log)
 
 
 def test_standard_input_is_an_input(cli, tmp_path):

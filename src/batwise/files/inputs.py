@@ -94,6 +94,8 @@ def _paths_in(value: Any) -> Iterator[str | os.PathLike[str]]:
 
 def _check_folder_above(output: Path) -> None:
     """Tell of a mistyped place now, and not when the work is done."""
+    if "\0" in str(output):
+        raise BatwiseError(f"{str(output)!r}: a file's name cannot hold a null character")
     if os.path.lexists(output):
         return
     above = next(folder for folder in output.absolute().parents if os.path.lexists(folder))

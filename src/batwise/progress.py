@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from rich.console import Console
-from rich.progress import Progress
 
 stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 shown: ContextVar[bool] = ContextVar("shown", default=False)
@@ -17,12 +16,17 @@ def note(message: str) -> None:
 
 
 @contextmanager
-def bar(description: str, total: float) -> Iterator[Callable[[float], None]]:
+def bar(description: str, total: float, wanted: bool = True) -> Iterator[Callable[[float], None]]:
     """Yield a function that advances a bar. Bars opened inside this one stay hidden."""
-    visible = shown.get() and stderr.is_terminal
-    outer = shown.set(shown.get() and not visible)
+    visible = wanted and shown.get() and stderr.is_terminal
+    if not visible:
+        yield lambda amount: None
+        return
+    from rich.progress import Progress
+
+    outer = shown.set(False)
     try:
-        with Progress(console=stderr, transient=True, disable=not visible) as display:
+        with Progress(console=stderr, transient=True) as display:
             task = display.add_task(description, total=total)
             yield lambda amount: display.advance(task, amount)
     finally:

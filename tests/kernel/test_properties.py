@@ -13,7 +13,7 @@ from batwise.drivers.embedded.run import run_embedded
 from batwise.drivers.handler import Scheduler
 from batwise.policies.orders import TUTORS, Request
 from batwise.policies.presets import PRESETS, resolve_policy
-from batwise.prediction.runtime.replay import jobs_of
+from batwise.prediction.runtime.logged_jobs import jobs_of
 
 BACKFILLS = ["none", "easy", "conservative", "greedy"]
 PLACEMENTS = ["any", "contiguous", "cabinet"]

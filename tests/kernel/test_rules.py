@@ -4,7 +4,6 @@ import pytest
 from made import starts, workload
 
 from batwise.drivers.checking import hosts_of
-from batwise.drivers.embedded import forward
 from batwise.drivers.embedded.run import run_embedded
 from batwise.drivers.simulation import simulate
 from batwise.platforms.machine import Machine
@@ -116,12 +115,3 @@ def test_the_record_of_hosts_grows_when_jobs_are_scattered():
     schedule = run_embedded(log, resolve_policy("fcfs"), Machine(200))
     assert hosts_of(schedule)[-1] == list(range(1, 200, 2))
     assert starts(schedule)[-1] == 497
-
-
-def test_a_queue_is_played_forward_again_and_again():
-    player = forward.new_player(8, 4)
-    for limit, expected in [(500, 110), (90, 0), (500, 110)]:
-        forward.begin(player, 4)
-        for job in [(3, 100.0, 200.0), (4, 10.0, 10.0), (1, 5.0, float(limit))]:
-            forward.add(player, *job)
-        assert forward.play(player) == expected

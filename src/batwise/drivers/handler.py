@@ -1,105 +1,197 @@
-"""The kernel for a driver that hears of jobs one at a time, as Batsim's does."""
+"""The kernel for a driver that hears of events as they come, as Batsim's does."""
 
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from procset import ProcSet
+
+from batwise.drivers import events as heard
+from batwise.drivers.estimates import Estimates
+from batwise.drivers.events import Decisions, Event, Handler, Hosts, Switch
 from batwise.errors import BatwiseError
-from batwise.kernel import decisions, state
-from batwise.kernel.compiling import compiled
+from batwise.kernel import decisions, scoring, state
+from batwise.kernel import ledger as ledgers
+from batwise.kernel.compiling import inlined
+from batwise.kernel.ledger import NEVER
+from batwise.kernel.native import NONE
+from batwise.kernel.pinning import prebound
+from batwise.kernel.state import Kernel
 from batwise.platforms.machine import Machine
+from batwise.platforms.outages import Outages
 from batwise.policies.policy import ORACLE, Policy
-from batwise.prediction.runtime.predictor import Job, Predictor
-
-Hosts = list[tuple[int, int]]
-"""Runs of host ids, first and last."""
+from batwise.prediction.runtime.predictor import Job
 
 _UNLIMITED = 1e12
-_submit = compiled(decisions.submit)
-_finish = compiled(decisions.finish)
-_decide = compiled(decisions.decide)
+_SUBMIT, _FINISH, _AWAY, _BACK, _SWITCHED, _DECIDE = range(6)
 
 
-class Estimates:
-    """Keeps a predictor told of what the kernel has seen, and asks it about new jobs."""
+def new_handler(
+    policy: Policy, machine: Machine, outages: Outages | None = None, requeue: bool = True
+) -> Handler:
+    """Hosts may go away only if there are `outages`, even none; the planned ones are known ahead.
 
-    def __init__(self, predictor: Predictor) -> None:
-        self._predictor = predictor
-        self._unfinished: dict[int, Job] = {}
-        self._told = 0
-
-    def of(self, job: Job, kernel: state.Kernel) -> float:
-        ledger, predictor = kernel.ledger, self._predictor
-        events = int(ledger.state["events"])
-        for event in ledger.journal[self._told : events].tolist():
-            if event >= 0:
-                predictor.started(self._unfinished[event], float(ledger.jobs[event]["start"]))
-            else:
-                entry = ledger.jobs[~event]
-                start, end = float(entry["start"]), float(entry["end"])
-                predictor.finished(self._unfinished.pop(~event), end, end - start)
-        self._told = events
-        self._unfinished[job.number] = job
-        estimate = float(predictor.submitted(job))
-        if estimate != estimate:
-            raise BatwiseError(f"{type(predictor).__name__} predicted NaN for a job")
-        # Whole seconds, as in the simulator behind the published EASY++ figures.
-        return (
-            job.walltime if estimate >= job.walltime else min(max(estimate, 1.0) // 1, job.walltime)
-        )
+    Without `requeue`, a job whose host goes away is left to finish.
+    """
+    return KernelHandler(policy, machine, outages, requeue)
 
 
-class Scheduler:
-    """Takes the events of one instant in any order, and applies them as the engine would."""
-
-    def __init__(self, policy: Policy, machine: Machine) -> None:
-        self._oracle = policy.estimate == ORACLE
-        self._name, self._rules = policy.name, policy.rules(machine)
-        self._kernel = state.new_kernel(self._rules, 1024)
+class KernelHandler:
+    def __init__(
+        self, policy: Policy, machine: Machine, outages: Outages | None, requeue: bool
+    ) -> None:
+        self._policy, self._rules = policy, policy.rules(machine, outages, requeue)
         predictor = policy.predictor()
         self._estimates = None if predictor is None else Estimates(predictor)
         self._users: dict[str, int] = {}
         self._kinds: dict[tuple[str, int, float], int] = {}
-        self._submitted: list[tuple[Job, float | None]] = []
-        self._finished: list[tuple[float, int]] = []
-        self.decide(0.0)  # compile now, not while a peer waits
+        self._labels: dict[tuple[str, str], int] = {}
+        self._asked: set[float] = set()
+        self._away_for_good = False
+        self._use(state.new_kernel(self._rules, 1024))  # compiles now, not while a peer waits
 
-    def submit(self, job: Job, estimate: float | None = None) -> bool:
-        """Jobs come numbered 0, 1, 2... by submit time and id. False means rejected.
+    def handle(self, now: float, events: Sequence[Event]) -> Decisions:
+        now, made, book = float(now), Decisions(), self._kernel.ledger.state
+        arriving = sum(type(event) is heard.Submitted for event in events)
+        self._use(state.with_space(self._kernel, self._rules, int(book["jobs"]) + arriving))
+        before = book["launches"], book["interruptions"], book["switches"]
+        for event in heard.in_order(events):
+            match event:
+                case heard.Submitted(job, runtime):
+                    self._submit(job, runtime, made)
+                case heard.Finished(time, number):
+                    self._tell(_FINISH, float(time), number)
+                case heard.Switched(first, last):
+                    self._tell(_SWITCHED, now, first, last + 1)
+                case heard.Away(first, last) | heard.Back(first, last):
+                    self._tell(_AWAY if type(event) is heard.Away else _BACK, now, first, last + 1)
+                case heard.NoMoreOutages():
+                    self._away_for_good = True
+        if self._away_for_good:
+            made.rejections += self._drop_unplaceable()
+        wake = self._tell(_DECIDE, now)
+        scoring.check(self._kernel.scoring, self._rules.scorer, self._policy.name)
+        self._collect(made, *before)
+        if now < wake < np.inf and wake not in self._asked:
+            self._asked = {time for time in self._asked if time > now} | {wake}
+            made.wake_ups.append(wake)
+        return made
 
-        `estimate` is for the oracle alone, which a driver that holds the log must supply.
-        """
-        if self._oracle != (estimate is not None):
+    def _use(self, kernel: Kernel) -> None:
+        if kernel is not getattr(self, "_kernel", None):
+            self._kernel: Kernel = kernel
+            self._apply = prebound(_apply, (kernel,), 0, 0.0, 0, 0, 0, 0.0, 0.0, 0, 0)
+
+    def _tell(self, what: int, now: float, first: int = 0, stop: int = 0) -> float:
+        return self._apply(what, now, first, stop, 0, 0.0, 0.0, 0, 0)
+
+    def _submit(self, job: Job, runtime: float | None, made: Decisions) -> None:
+        if (self._policy.estimate == ORACLE) != (runtime is not None):
             raise BatwiseError(
                 "a scheduler is not told true runtimes; for the oracle use `batwise simulate`"
             )
-        self._submitted.append((job._replace(walltime=min(job.walltime, _UNLIMITED)), estimate))
-        return job.procs <= self._rules.machine.procs
-
-    def finish(self, number: int, now: float) -> None:
-        self._finished.append((now, number))
-
-    def decide(self, now: float) -> list[tuple[int, Hosts]]:
-        """The jobs to start now, and where."""
-        for end, number in sorted(self._finished):
-            _finish(self._kernel, number, float(end))
-        for job, estimate in self._submitted:
-            self._queue(job, estimate)
-        self._finished, self._submitted = [], []
-        self._kernel = kernel = state.with_space_to_decide(self._kernel)
-        before = kernel.hosts.state["grants"]
-        _decide(kernel, float(now))
-        state.check_scores(kernel, self._rules, self._name)
-        started: dict[int, Hosts] = {}
-        for job, first, stop in kernel.hosts.grants[before : kernel.hosts.state["grants"]].tolist():
-            started.setdefault(job, []).append((first, stop - 1))
-        return list(started.items())
-
-    def _queue(self, job: Job, estimate: float | None) -> None:
-        capacity = len(self._kernel.ledger.jobs)
-        if job.number == capacity:
-            larger = state.new_kernel(self._rules, 2 * capacity)
-            self._kernel = state.carried_over(self._kernel, larger)
-        procs = min(job.procs, self._rules.machine.procs + 1)
-        if self._estimates and procs <= self._rules.machine.procs:
-            estimate = self._estimates.of(job, self._kernel)
+        job = job._replace(walltime=float(min(job.walltime, _UNLIMITED)))
+        procs, estimate = min(job.procs, self._rules.machine.procs + 1), runtime or job.walltime
+        if procs > self._rules.machine.procs:
+            made.rejections.append(job.number)
+        elif self._estimates:
+            self._estimates.catch_up(self._kernel.ledger)
+            estimate = self._estimates.of(job)
+        if self._rules.scorer.labelled:
+            self._label(job)
         user = self._users.setdefault(job.user, len(self._users))
         kind = self._kinds.setdefault((job.user, job.procs, job.walltime), len(self._kinds))
-        walltime = float(job.walltime)
-        _submit(self._kernel, float(job.submit), procs, walltime, estimate or walltime, user, kind)
+        self._apply(_SUBMIT, float(job.submit), procs, user, kind, job.walltime, estimate, 0, NONE)
+
+    def _label(self, job: Job) -> None:
+        known, shown = len(self._labels), self._kernel.scoring
+        shown.labels[job.number] = self._labels.setdefault((job.user, job.queue), known)
+        if len(self._labels) > known:
+            self._use(self._kernel._replace(scoring=scoring.labelled(shown, [], [*self._labels])))
+
+    def _drop_unplaceable(self) -> list[int]:
+        kernel, machine = self._kernel, self._rules.machine
+        if kernel.detail is None:
+            return []
+        away = kernel.detail.outages.away
+        gone = [(first, stop - 1) for first, stop in away.items[: away.state["size"]].tolist()]
+        left = ProcSet((0, machine.procs - 1)) - ProcSet(*gone)
+        blocks = [last - first + 1 for first, last in left.intervals()]
+        room = max(blocks, default=0) if self._policy.placement == "contiguous" else sum(blocks)
+        listed, dropped = kernel.queue.slots[: kernel.queue.state["size"]], []
+        for job, count in listed[listed["procs"] > room][["job", "count"]].tolist():
+            dropped.append(job)
+            for _ in range(count - 1):
+                dropped.append(int(kernel.groups.links["next"][dropped[-1]]))
+        kept = listed[listed["procs"] <= room]
+        listed[: len(kept)], kernel.queue.state["size"] = kept, len(kept)
+        kernel.ledger.state["waiting"] -= len(dropped)
+        kernel.turn["due"] |= bool(dropped)
+        return dropped
+
+    def _collect(self, made: Decisions, launches: int, interruptions: int, switches: int) -> None:
+        book = self._kernel.ledger
+        for job, start, _ in book.interruptions[
+            interruptions : book.state["interruptions"]
+        ].tolist():
+            if start != NEVER:
+                made.kills.append(job)
+        for _, first, stop, on in book.switches[switches : book.state["switches"]].tolist():
+            made.switches.append(Switch(first, stop - 1, on))
+        for job in book.launches[launches : book.state["launches"]].tolist():
+            if job != NONE:
+                made.starts.append((job, self._hosts_of(job)))
+
+    def _hosts_of(self, job: int) -> Hosts:
+        hosts, missing = self._kernel.hosts, self._kernel.ledger.jobs["procs"][job]
+        runs: Hosts = []
+        while missing:
+            _, first, stop = hosts.grants[hosts.first_grant[job] + len(runs)].item()
+            runs.append((first, stop - 1))
+            missing -= stop - first
+        return runs
+
+
+@inlined
+def _apply(
+    kernel: Kernel,
+    what: int,
+    now: float,
+    first: int,
+    second: int,
+    kind: int,
+    walltime: float,
+    estimate: float,
+    script: int,
+    array: int,
+) -> Any:
+    """One entry for all events, since each entry is compiled with all that it calls."""
+    if what == _SUBMIT:
+        ledgers.describe_next(kernel.ledger, script, array)
+        decisions.submit(kernel, now, first, walltime, estimate, second, kind)
+    elif what == _FINISH:
+        decisions.finish(kernel, first, now)
+    elif what == _SWITCHED:
+        decisions.switched(kernel, now, first, second)
+    elif what == _DECIDE:
+        decisions.decide(kernel, now)
+    else:
+        decisions.change_hosts(kernel, now, first, second, what == _AWAY)
+    return decisions.next_wake(kernel)
+
+
+class Scheduler:
+    def __init__(self, policy: Policy, machine: Machine) -> None:
+        self._handler, self._procs = new_handler(policy, machine), machine.procs
+        self._events: list[Event] = []
+
+    def submit(self, job: Job, estimate: float | None = None) -> bool:
+        self._events.append(heard.Submitted(job, estimate))
+        return job.procs <= self._procs
+
+    def finish(self, number: int, now: float) -> None:
+        self._events.append(heard.Finished(now, number))
+
+    def decide(self, now: float) -> list[tuple[int, Hosts]]:
+        events, self._events = self._events, []
+        return self._handler.handle(now, events).starts

@@ -106,7 +106,7 @@ def _is_emptier(items: np.ndarray, one: int, other: int) -> bool:
 @inlined
 def _load(share: int, procs: int) -> int:
     """What an all-to-all job sends out of a cabinet, in thousandths of what one host sends."""
-    return 1000 * share * (procs - share) // procs
+    return 1000 * share * (procs - share) // max(procs, 1)
 
 
 @inlined

@@ -32,7 +32,6 @@ class MachineCodeCache(caching.NullCache):
         self._function = function
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
         try:
             stored = self._path(signature, context.codegen()).read_bytes()
         except OSError:
@@ -71,7 +70,7 @@ def _warn_unwritable(path: Path) -> None:
 def _spelled(kind: Any) -> Any:
     """A type, with the field names of its named tuples, which Numba leaves out."""
     if isinstance(kind, numba.types.BaseNamedTuple):
-        return kind.instance_class.__module__, kind.fields, [*map(_spelled, kind)]
+        return repr(kind.instance_class), kind.fields, [*map(_spelled, kind)]
     return str(kind)
 
 
@@ -95,7 +94,9 @@ def fingerprint(function: Callable[..., Any]) -> str:
             digest.update(f"{value.__qualname__}{options}".encode())
             if value not in seen:
                 seen.add(value)
-                add((value.__code__, value.__defaults__, *_reads(value)))
+                add((value.__code__, value.__defaults__, *reads(value)))
+        elif isinstance(value, numba.types.Type):
+            digest.update(repr(_spelled(value)).encode())
         elif callable(value) or isinstance(value, ModuleType):
             name = getattr(value, "__name__", type(value).__name__)
             digest.update(repr((name, getattr(value, "_fields", ""))).encode())
@@ -111,7 +112,7 @@ def _of_a_library(value: Any) -> bool:
     return module.partition(".")[0] in ("numba", "numpy", "llvmlite", *sys.stdlib_module_names)
 
 
-def _reads(function: Any) -> Iterator[Any]:
+def reads(function: Any) -> Iterator[Any]:
     """The globals and closure variables that a function names, and its modules' attributes."""
     names = list(dict.fromkeys(_names(function.__code__)))
     values = [function.__globals__[name] for name in names if name in function.__globals__]

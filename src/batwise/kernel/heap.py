@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from batwise.kernel.compiling import inlined
+from batwise.kernel.compiling import inlined, inner
 from batwise.kernel.native import layout, record
 
 _ITEM = layout(key="f8", job="i8")
@@ -53,3 +53,18 @@ def pop(heap: Heap) -> int:
         hole, child = child, 2 * child + 1
     items[hole].key, items[hole].job = key, job
     return top
+
+
+@inlined
+def first_key(heap: Heap) -> float:
+    return heap.items[0].key if heap.state.size else np.inf
+
+
+@inner
+def discard(heap: Heap, job: int) -> None:
+    """Remove a job wherever it is. This reads the whole heap."""
+    size, heap.state.size = heap.state.size, 0
+    for position in range(size):
+        key, other = heap.items[position].key, heap.items[position].job
+        if other != job:
+            push(heap, key, other)

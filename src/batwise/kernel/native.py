@@ -1,4 +1,4 @@
-"""Three things that compiled code needs and Numba has no plain spelling for."""
+"""What compiled code needs and Numba has no plain spelling for."""
 
 from typing import Any
 
@@ -11,6 +11,9 @@ intrinsic: Any = extending.intrinsic  # its own annotations count the typing con
 
 NONE = -1
 """In place of a job, a host or a position."""
+
+TICK = 0.5e-6
+"""Times are told to the microsecond, as in Batsim. Closer ones are equal: 0.1 + 0.2 is 0.3."""
 
 
 def layout(**fields: Any) -> np.dtype:

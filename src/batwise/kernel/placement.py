@@ -7,7 +7,7 @@ import numpy as np
 from batwise.kernel import cabinets, spans
 from batwise.kernel.cabinets import Cabinets
 from batwise.kernel.compiling import inlined, inner
-from batwise.kernel.native import layout, record
+from batwise.kernel.native import NONE, layout, record
 from batwise.kernel.spans import Spans
 from batwise.platforms.machine import Machine
 
@@ -23,9 +23,9 @@ class Hosts(NamedTuple):
     state: Any
     free: Spans
     grants: np.ndarray
-    """Every span ever given to a job. One job's spans are adjacent and rising."""
+    """Every span ever given to a job. One attempt's spans are adjacent and rising."""
     first_grant: np.ndarray
-    """By job number."""
+    """By job number, for its latest attempt."""
 
 
 def new(capacity: int, grants: int, machine: Machine, rule: int) -> Hosts:
@@ -43,6 +43,37 @@ def can_record(hosts: Hosts) -> bool:
 
 
 @inlined
+def take_lowest(hosts: Hosts, job: int, procs: int) -> None:
+    hosts.state.free -= procs
+    hosts.first_grant[job] = hosts.state.grants
+    while procs > 0 and hosts.state.rule != UNPLACED:
+        first, stop = spans.take_lowest(hosts.free, procs)
+        _grant(hosts, job, first, stop)
+        procs -= stop - first
+
+
+@inlined
+def give_back(hosts: Hosts, job: int, procs: int) -> None:
+    hosts.state.free += procs
+    position = hosts.first_grant[job]
+    while procs > 0 and hosts.state.rule != UNPLACED:
+        grant = hosts.grants[position]
+        spans.add(hosts.free, grant.first, grant.stop)
+        procs -= grant.stop - grant.first
+        position += 1
+
+
+@inner
+def held_by(hosts: Hosts, job: int, procs: int) -> slice:
+    """Where a job's grants are."""
+    position = hosts.first_grant[job]
+    while procs > 0 and hosts.state.rule != UNPLACED:
+        procs -= hosts.grants[position].stop - hosts.grants[position].first
+        position += 1
+    return slice(hosts.first_grant[job], position)
+
+
+@inner
 def room(hosts: Hosts) -> int:
     """The largest job that could start now."""
     if hosts.state.rule == CONTIGUOUS:
@@ -50,36 +81,62 @@ def room(hosts: Hosts) -> int:
     return min(hosts.state.free, hosts.state.limit)
 
 
-@inlined
+@inner
+def find(hosts: Hosts, procs: int, block: int, avoid_first: int, avoid_stop: int) -> int:
+    """NONE if a job cannot be placed now. Under contiguous placement, else, its first host.
+
+    That is `block` if one is given, or the lowest outside the hosts to avoid.
+    """
+    if hosts.state.rule != CONTIGUOUS:
+        return 0 if procs <= room(hosts) else NONE
+    if block != NONE:
+        low, high = spans.within(hosts.free, block, block + procs)
+        return block if high - low == procs else NONE
+    avoided = avoid_first < avoid_stop
+    return spans.first_block(hosts.free, procs, avoid_first * avoided, avoid_stop * avoided)
+
+
+@inner
 def allocate(hosts: Hosts, racks: Cabinets, job: int, procs: int, block: int) -> None:
     """`block` is a contiguous job's first host; other rules choose here."""
+    if hosts.state.rule != CONTIGUOUS and hosts.state.rule != CABINET:
+        take_lowest(hosts, job, procs)
+        return
     hosts.state.free -= procs
     hosts.first_grant[job] = hosts.state.grants
-    if hosts.state.rule == ANY:
-        while procs > 0:
-            first, stop = spans.take_lowest(hosts.free, procs)
-            _grant(hosts, job, first, stop)
-            procs -= stop - first
-    elif hosts.state.rule == CONTIGUOUS:
+    if hosts.state.rule == CONTIGUOUS:
         spans.take(hosts.free, block, block + procs)
         _grant(hosts, job, block, block + procs)
-    elif hosts.state.rule == CABINET:
+    else:
         _allocate_in_cabinets(hosts, racks, job, procs)
 
 
-@inlined
+@inner
 def release(hosts: Hosts, racks: Cabinets, job: int, procs: int) -> None:
-    hosts.state.free += procs
-    if hosts.state.rule == UNPLACED:
-        return
-    position = hosts.first_grant[job]
-    while procs > 0:
-        grant = hosts.grants[position]
-        spans.add(hosts.free, grant.first, grant.stop)
-        procs -= grant.stop - grant.first
-        position += 1
+    give_back(hosts, job, procs)
     if hosts.state.rule == CABINET:
-        _settle(hosts, hosts.grants[hosts.first_grant[job] : position], racks, -1)
+        _settle(hosts, hosts.grants[held_by(hosts, job, procs)], racks, -1)
+
+
+@inner
+def withhold(hosts: Hosts, racks: Cabinets, first: int, stop: int, withheld: Spans) -> None:
+    """Move a range's free hosts to another set, where no placement sees them."""
+    low, high = spans.within(hosts.free, first, stop)
+    while low < high:
+        spans.take(hosts.free, low, high)
+        spans.add(withheld, low, high)
+        _count(hosts, racks, low, high, -1)
+        low, high = spans.within(hosts.free, first, low)
+
+
+@inner
+def restore(hosts: Hosts, racks: Cabinets, withheld: Spans, most: int) -> None:
+    """Make up to so many withheld hosts free again, the lowest first."""
+    while withheld.state.size and most > 0:
+        first, stop = spans.take_lowest(withheld, most)
+        spans.add(hosts.free, first, stop)
+        _count(hosts, racks, first, stop, 1)
+        most -= stop - first
 
 
 @inlined
@@ -87,6 +144,15 @@ def _grant(hosts: Hosts, job: int, first: int, stop: int) -> None:
     grant = hosts.grants[hosts.state.grants]
     grant.job, grant.first, grant.stop = job, first, stop
     hosts.state.grants += 1
+
+
+@inner
+def _count(hosts: Hosts, racks: Cabinets, first: int, stop: int, sign: int) -> None:
+    hosts.state.free += sign * (stop - first)
+    if hosts.state.rule == CABINET:
+        for host in range(first, stop):
+            racks.items[racks.of_host[host]].free += sign
+        _settle(hosts, hosts.grants[:0], racks, sign)
 
 
 @inner

@@ -7,13 +7,13 @@ import numpy as np
 from batwise.kernel import running as running_jobs
 from batwise.kernel import spans
 from batwise.kernel.compiling import inlined, inner
-from batwise.kernel.native import NONE, layout, move, record
+from batwise.kernel.native import NONE, TICK, layout, move, record
+from batwise.kernel.outages import BOX, Outages, between
 from batwise.kernel.placement import CONTIGUOUS, Hosts
 from batwise.kernel.running import Running
 from batwise.kernel.spans import Spans
 
 _STEP = layout(time="f8", free="i8")
-_BOX = layout(start="f8", end="f8", first="i4", stop="i4")
 _STATE = layout(steps="i8", boxes="i8", procs="i8", contiguous="?")
 
 
@@ -26,8 +26,9 @@ class Plan(NamedTuple):
     scratch: Spans
 
 
-def new(capacity: int, procs: int) -> Plan:
-    steps, boxes = np.zeros(capacity + 2, _STEP), np.zeros(capacity, _BOX)
+def new(capacity: int, procs: int, outages: int) -> Plan:
+    steps = np.zeros(capacity + 2 * outages + 2, _STEP)
+    boxes = np.zeros(capacity + outages + procs // 2 + 1, BOX)
     return Plan(record(_STATE), steps, boxes, spans.new(procs))
 
 
@@ -42,7 +43,7 @@ def begin(plan: Plan, running: Running, hosts: Hosts, now: float) -> None:
     for rank in range(running.state.size):
         item = running_jobs.soonest(running, rank)
         free = steps[last].free + item.procs
-        last += item.end > steps[last].time
+        last += item.end > steps[last].time + TICK
         steps[last].time, steps[last].free = item.end, free
         if state.contiguous:
             _add_box(
@@ -52,59 +53,76 @@ def begin(plan: Plan, running: Running, hosts: Hosts, now: float) -> None:
     state.steps = last + 2
 
 
+@inner
+def add_outages(plan: Plan, outages: Outages, now: float) -> None:
+    """Hosts return when their planned outage ends. Those that failed are taken to stay away."""
+    boxes = outages.calendar[between(outages, now, np.inf)]
+    spans.copy(outages.away, plan.scratch)
+    for position in range(len(boxes)):
+        box, procs = boxes[position], boxes[position].stop - boxes[position].first
+        if box.end <= now + TICK:
+            continue
+        step = 0
+        if box.start <= now + TICK:
+            spans.discard(plan.scratch, box.first, box.stop)
+            for each in range(plan.state.steps):
+                plan.steps[each].free += procs
+        else:
+            while plan.steps[step].time < box.start - TICK:
+                step += 1
+            _split(plan, step, box.start, 0)
+        reserve(plan, step, box.first, procs, box.end - plan.steps[step].time)
+    for position in range(plan.scratch.state.size * plan.state.contiguous):
+        span = plan.scratch.items[position]
+        _add_box(plan, now, np.inf, span.first, span.stop - span.first)
+
+
 @inlined
 def fits_now(plan: Plan, procs: int, duration: float) -> bool:
     return _shortage(plan, 0, procs, duration) == NONE and _block(plan, 0, procs, duration) != NONE
 
 
 @inlined
-def earliest(plan: Plan, procs: int, duration: float) -> tuple[int, int]:
-    """The first step from which a job can run to its end, and its block if it needs one."""
-    step = 0
-    while True:
+def earliest(plan: Plan, procs: int, duration: float, step: int) -> tuple[int, int]:
+    """The first step, not before the one given, from which a job can run to its end, and its block.
+
+    The step is NONE if failed hosts leave too few.
+    """
+    while step < plan.state.steps - 1:
         shortage = _shortage(plan, step, procs, duration)
         if shortage == NONE:
             block = _block(plan, step, procs, duration)
             if block != NONE:
                 return step, block
         step = max(step, shortage) + 1
+    return NONE, NONE
 
 
 @inlined
 def reserve(plan: Plan, step: int, block: int, procs: int, duration: float) -> None:
-    steps, end = plan.steps, plan.steps[step].time + duration
+    steps, end = plan.steps, plan.steps[step].time + max(duration, 2 * TICK)
     if plan.state.contiguous:
         _add_box(plan, steps[step].time, end, block, procs)
-    while steps[step].time < end:
+    while steps[step].time < end - TICK:
         steps[step].free -= procs
         step += 1
-    if steps[step].time > end:
+    _split(plan, step, end, procs)
+
+
+@inlined
+def _split(plan: Plan, step: int, time: float, freed: int) -> None:
+    """See that a step begins at `time`, which lies between the given step and the one before."""
+    steps = plan.steps
+    if steps[step].time > time + TICK:
         move(steps, step, step + 1, plan.state.steps - step)
         plan.state.steps += 1
-        steps[step].time, steps[step].free = end, steps[step - 1].free + procs
-
-
-@inner
-def shadow_block(scratch: Spans, running: Running, hosts: Hosts, procs: int) -> tuple[float, int]:
-    """When a block of `procs` hosts will first be free, and where the lowest one then begins."""
-    scratch.state.size = hosts.free.state.size
-    for position in range(scratch.state.size):
-        scratch.items[position] = hosts.free.items[position]
-    time, found = -np.inf, False
-    for rank in range(running.state.size):
-        item = running_jobs.soonest(running, rank)
-        if found and item.end > time:
-            break
-        grant = hosts.grants[hosts.first_grant[item.job]]
-        span = spans.add(scratch, grant.first, grant.stop)
-        time, found = item.end, found or span.stop - span.first >= procs
-    return time, spans.first_block(scratch, procs, 0, 0)
+        steps[step].time, steps[step].free = time, steps[step - 1].free + freed
 
 
 @inlined
 def _shortage(plan: Plan, step: int, procs: int, duration: float) -> int:
     """The first step with too few processors for a job that starts at `step`."""
-    end = plan.steps[step].time + duration
+    end = plan.steps[step].time + max(duration - TICK, TICK)
     while plan.steps[step].time < end:
         if plan.steps[step].free < procs:
             return step
@@ -120,7 +138,7 @@ def _block(plan: Plan, step: int, procs: int, duration: float) -> int:
         box = plan.boxes[position]
         if box.first - first >= procs:
             break
-        if box.start < start + duration and start < box.end:
+        if box.start < start + duration - TICK and start < box.end - TICK:
             first = max(first, box.stop)
     return first if first + procs <= plan.state.procs else NONE
 

@@ -2,7 +2,8 @@
 
 Where priorities are fixed, the queue is *indexed*: a job's slot is its number, and no operation
 reads the whole queue. Where they change at each decision, or each job gets a reservation, the
-queue must be read anyway; then it is *listed*, in the first `size` slots.
+queue must be read anyway; then it is *listed*, oldest first, in the first `size` slots. A listed
+entry may stand for a whole group of jobs (see `groups`).
 """
 
 from typing import Any, NamedTuple
@@ -10,21 +11,25 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from batwise.kernel import heap, size_index
-from batwise.kernel.compiling import inlined
-from batwise.kernel.heap import Heap, precedes
+from batwise.kernel.compiling import inlined, inner
+from batwise.kernel.heap import Heap
 from batwise.kernel.native import NONE, layout, move, record
 from batwise.kernel.size_index import SizeIndex
 
-_ENTRY = layout(
-    priority="f8",
+ENTRY = layout(
+    priority="f8",  # NaN until an order has seen the job
     backfill_priority="f8",
     estimate="f8",
     backfill_estimate="f8",  # what must end by the shadow time; a learned order may set its own
     submit="f8",
     procs="i4",  # 0 in a vacated slot
     job="i4",
+    count="i4",  # jobs in the group, of which `job` is the first
+    passed="i4",  # those of them that this decision has passed over
+    keep_free="i4",  # processors that must stay free beside it; a learned order may set some
+    step="i4",  # what each job of an IDENTICAL group adds to the priority of the one before it
 )
-_STATE = layout(size="i8", oldest="i8", listed="?", backfilled="?")
+_STATE = layout(size="i8", oldest="i8", alone="i8", listed="?", backfilled="?")
 
 
 class Queue(NamedTuple):
@@ -38,78 +43,98 @@ class Queue(NamedTuple):
 def new(capacity: int, procs: int, listed: bool, backfilled: bool) -> Queue:
     state = record(_STATE)
     state["listed"], state["backfilled"] = listed, backfilled
-    slots = np.zeros(capacity + 1, _ENTRY)  # one more, for sorting
+    # A job that has been alone since its submission is in no index: most start at once.
+    state["alone"] = NONE
+    slots = np.zeros(capacity + 1, ENTRY)  # one more, for moving an entry
     return Queue(state, slots, heap.new(capacity), size_index.new(capacity, procs))
 
 
 @inlined
-def next_entry(queue: Queue, job: int) -> Any:
-    """The entry to fill in before calling `add`."""
-    return queue.slots[queue.state.size if queue.state.listed else job]
+def next_slot(queue: Queue, job: int) -> int:
+    """The slot to fill in before calling `add`."""
+    return queue.state.size if queue.state.listed else job
 
 
 @inlined
-def add(queue: Queue, entry: Any) -> None:
-    queue.state.size += 1
-    if not queue.state.listed:
-        heap.push(queue.by_priority, entry.priority, entry.job)
-        if queue.state.backfilled:
-            size_index.add(
-                queue.by_size,
-                entry.job,
-                entry.procs,
-                entry.backfill_priority,
-                entry.backfill_estimate,
-            )
+def add(queue: Queue, job: int) -> None:
+    state = queue.state
+    state.size += 1
+    if state.listed:
+        return
+    if state.size == 1:
+        state.alone = job
+        return
+    number = job if state.alone == NONE else state.alone
+    while True:
+        entry = queue.slots[number]
+        heap.push(queue.by_priority, entry.priority, number)
+        if state.backfilled:
+            key, estimate = entry.backfill_priority, entry.backfill_estimate
+            size_index.add(queue.by_size, number, entry.procs, key, estimate)
+        if number == job:
+            break
+        number, state.alone = job, NONE
 
 
 @inlined
 def remove(queue: Queue, slot: int) -> None:
-    queue.state.size -= 1
-    if queue.state.listed:
-        move(queue.slots, slot + 1, slot, queue.state.size - slot)
+    state = queue.state
+    state.size -= 1
+    if state.listed:
+        move(queue.slots, slot + 1, slot, state.size - slot)
         return
-    if queue.state.backfilled:
+    if state.backfilled and state.alone == NONE:
         size_index.remove(queue.by_size, slot, queue.slots[slot].procs)
     queue.slots[slot].procs = 0
-    if queue.state.size == 0:
-        queue.by_priority.state.size = 0
+    if state.size == 0:
+        queue.by_priority.state.size, state.alone = 0, NONE
 
 
 @inlined
 def head(queue: Queue, overdue_before: float) -> int:
     """The slot of the job that goes first. Jobs submitted before the given time are overdue."""
-    slots = queue.slots
-    if queue.state.listed:
+    slots, state = queue.slots, queue.state
+    if state.listed:
         if slots[0].submit < overdue_before:
             return 0
         best, priority = 0, slots[0].priority
-        for slot in range(1, queue.state.size):
+        for slot in range(1, state.size):
             if slots[slot].priority < priority:
                 best, priority = slot, slots[slot].priority
         return best
+    if state.alone != NONE:
+        return state.alone
     if overdue_before > -np.inf:
-        while slots[queue.state.oldest].procs == 0:
-            queue.state.oldest += 1
-        if slots[queue.state.oldest].submit < overdue_before:
-            return queue.state.oldest
+        while slots[state.oldest].procs == 0:
+            state.oldest += 1
+        if slots[state.oldest].submit < overdue_before:
+            return state.oldest
     while slots[queue.by_priority.items[0].job].procs == 0:
         heap.pop(queue.by_priority)
     return queue.by_priority.items[0].job
 
 
 @inlined
+def may_backfill(entry: Any, room: int, spare: int, window: float) -> bool:
+    """Whether a job fits in `room`, and either fits in `spare` or ends within `window`."""
+    unseen = entry.passed == 0
+    ends_in_time = entry.backfill_estimate <= window
+    return (
+        unseen & (entry.procs + entry.keep_free <= room) & ((entry.procs <= spare) | ends_in_time)
+    )
+
+
+@inlined
 def first_fitting(queue: Queue, room: int, spare: int, window: float) -> int:
-    """The first slot whose job fits in `room` and either fits in `spare` or ends in `window`."""
+    """The first slot in backfill order that `may_backfill`, behind a head that does not fit."""
     if not queue.state.listed:
         return size_index.first_fitting(queue.by_size, room, spare, window)
     best, priority = NONE, np.inf
     for slot in range(queue.state.size):
         entry = queue.slots[slot]
-        fits = (entry.procs <= room) & (
-            (entry.procs <= spare) | (entry.backfill_estimate <= window)
-        )
-        if fits and (best == NONE or entry.backfill_priority < priority):
+        if may_backfill(entry, room, spare, window) and (
+            best == NONE or entry.backfill_priority < priority
+        ):
             best, priority = slot, entry.backfill_priority
     return best
 
@@ -117,38 +142,43 @@ def first_fitting(queue: Queue, room: int, spare: int, window: float) -> int:
 @inlined
 def may_fit(queue: Queue, room: int) -> bool:
     """False only if no waiting job fits in `room`."""
-    if queue.state.size == 0 or room == 0:
+    state = queue.state
+    if state.size == 0 or room == 0:
         return False
-    if queue.state.listed:
+    if state.listed:
         slot = 0
-        while slot < queue.state.size and queue.slots[slot].procs > room:
+        while slot < state.size and queue.slots[slot].procs > room:
             slot += 1
-        return slot < queue.state.size
+        return slot < state.size
+    if state.alone != NONE:
+        return queue.slots[state.alone].procs <= room
     return not queue.by_size.state.sizes or queue.by_size.sizes[0] <= room
 
 
-@inlined
-def sort(queue: Queue, overdue_before: float) -> None:
-    """Put a listed queue in order, for conservative backfilling, which uses no other search.
+@inner
+def keep_oldest_first(slots: np.ndarray, size: int, slot: int) -> int:
+    """Move a listed entry whose job has changed to where it belongs. Returns its new slot."""
+    place, job = slot, slots[slot].job
+    while place + 1 < size and slots[place + 1].job < job:
+        place += 1
+    while place <= slot and place > 0 and slots[place - 1].job > job:
+        place -= 1
+    relocate(slots, size, slot, place)
+    return place
 
-    Insertion sort, because the order changes little from one decision to the next.
-    """
-    slots, held = queue.slots, queue.slots[queue.state.size]
-    for slot in range(queue.state.size):
-        if slots[slot].submit < overdue_before:
-            slots[slot].priority = -np.inf
-        place, entry = slot, slots[slot]
-        while place > 0 and precedes(
-            entry.priority, entry.job, slots[place - 1].priority, slots[place - 1].job
-        ):
-            place -= 1
-        if place < slot:
-            slots[queue.state.size] = entry
-            move(slots, place, place + 1, slot - place)
-            slots[place] = held
+
+@inner
+def relocate(slots: np.ndarray, size: int, slot: int, place: int) -> None:
+    move(slots, slot, size, 1)
+    if place < slot:
+        move(slots, place, place + 1, slot - place)
+    else:
+        move(slots, slot + 1, slot, place - slot)
+    move(slots, size, place, 1)
 
 
 @inlined
 def clear(queue: Queue) -> None:
     queue.state.size = queue.state.oldest = queue.by_priority.state.size = 0
+    queue.state.alone = NONE
     size_index.clear(queue.by_size)

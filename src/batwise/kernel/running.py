@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from batwise.kernel.compiling import inlined, inner
-from batwise.kernel.native import layout, move, record
+from batwise.kernel.native import TICK, layout, move, record
 
 # What is added to an outlived estimate, in turn (Tsafrir, Etsion and Feitelson, 2007).
 _EXTENSIONS = 60.0 * np.array([1, 5, 15, 30, 60, 120, 300, 600, 1200, 3000, 6000, np.inf])
@@ -50,7 +50,7 @@ def soonest(running: Running, rank: int) -> Any:
 
 @inlined
 def correct_outlived(running: Running, jobs: np.ndarray, now: float) -> None:
-    while running.state.size and soonest(running, 0).end <= now:
+    while running.state.size and soonest(running, 0).end <= now + TICK:
         _extend_soonest(running, jobs, now)
 
 
@@ -60,7 +60,7 @@ def shadow(running: Running, missing: int) -> tuple[float, int]:
     time = -np.inf
     for rank in range(running.state.size):
         item = soonest(running, rank)
-        if missing <= 0 and item.end > time:
+        if missing <= 0 and item.end > time + TICK:
             break
         time = item.end
         missing -= item.procs
@@ -72,11 +72,11 @@ def _extend_soonest(running: Running, jobs: np.ndarray, now: float) -> None:
     number = soonest(running, 0).job
     job, step = jobs[number], 0
     first_end = job.start + running.expected[number].estimate
-    while first_end + _EXTENSIONS[step] <= now:
+    while first_end + _EXTENSIONS[step] <= now + TICK:
         step += 1
     end = min(first_end + _EXTENSIONS[step], job.start + job.walltime)
     running.state.size -= 1
-    _insert(running, number, job.procs, end if end > now else now + _MOMENT)
+    _insert(running, number, job.procs, end if end > now + TICK else now + _MOMENT)
 
 
 @inlined

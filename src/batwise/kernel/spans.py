@@ -68,6 +68,46 @@ def take(spans: Spans, first: int, stop: int) -> None:
 
 
 @inner
+def within(spans: Spans, first: int, stop: int) -> tuple[int, int]:
+    """The highest run of the set's hosts that lies in a range; an empty one if there is none."""
+    position = _at_or_below(spans, stop - 1)
+    if first >= stop or position == spans.state.size or spans.items[position].stop <= first:
+        return 0, 0
+    return max(first, spans.items[position].first), min(stop, spans.items[position].stop)
+
+
+@inner
+def discard(spans: Spans, first: int, stop: int) -> None:
+    """Remove those of a range's hosts that are in the set."""
+    low, high = within(spans, first, stop)
+    while low < high:
+        take(spans, low, high)
+        low, high = within(spans, first, low)
+
+
+@inner
+def include(spans: Spans, first: int, stop: int) -> None:
+    """Add a range, some of whose hosts may be in the set already."""
+    discard(spans, first, stop)
+    add(spans, first, stop)
+
+
+@inner
+def copy(source: Spans, target: Spans) -> None:
+    target.state.size = source.state.size
+    for position in range(source.state.size):
+        target.items[position] = source.items[position]
+
+
+@inner
+def count(spans: Spans) -> int:
+    hosts = 0
+    for position in range(spans.state.size):
+        hosts += spans.items[position].stop - spans.items[position].first
+    return hosts
+
+
+@inner
 def longest(spans: Spans, avoid_first: int, avoid_stop: int) -> int:
     """The size of the largest block outside the hosts to avoid."""
     size = 0
@@ -92,11 +132,11 @@ def first_block(spans: Spans, procs: int, avoid_first: int, avoid_stop: int) -> 
 
 @inlined
 def _at_or_below(spans: Spans, host: int) -> int:
-    low, count = 0, spans.state.size
-    while count > 0:
-        half = count >> 1
-        low += (spans.items[low + half].first > host) * (count - half)
-        count = half
+    low, left = 0, spans.state.size
+    while left > 0:
+        half = left >> 1
+        low += (spans.items[low + half].first > host) * (left - half)
+        left = half
     return low
 
 

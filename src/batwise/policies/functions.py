@@ -1,24 +1,26 @@
 """Orders that are plain Python functions, built in or a user's."""
 
-import ctypes
+import functools
 import inspect
-import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-import numba
 import numpy as np
 
-from batwise.errors import BatwiseError, warn
+from batwise.errors import BatwiseError
 from batwise.files.plugins import load_definitions
-from batwise.kernel.compiling import callback
-from batwise.kernel.scoring import AGEING, FIXED, SIGNATURES, Scorer
-from batwise.policies.orders import BUILT_IN, Request
+from batwise.kernel.compiling import callback, inlined
+from batwise.kernel.groups import IDENTICAL, SAME_REQUEST, UNGROUPED
+from batwise.kernel.scoring import AGEING, FIXED, FUNCTION, STATEFUL, Scorer
+from batwise.policies.callbacks import Function, as_callback, name_of
+from batwise.policies.orders import BUILT_IN, DESCRIPTIONS
 from batwise.policies.policy import Order
 
-Function = Callable[..., float]
+HALF_LIFE = 7 * 86400.0
+"""Of a user's usage, as in Slurm. A parameter named `half_life` sets another."""
+_KINDS = {1: FIXED, 2: AGEING, 3: STATEFUL}
 
 
 @dataclass(frozen=True)
@@ -26,34 +28,82 @@ class BuiltInOrder(Order):
     name: str
 
     def scorer(self) -> Scorer:
-        function: Any = BUILT_IN[self.name]
-        kind = _kind(function)
-        code = callback(function, SIGNATURES[kind])
-        return Scorer(kind, code.address, code)
+        code = _built_in(self.name)
+        return Scorer(
+            _KINDS[_arity(BUILT_IN[self.name])], code.address, code, grouping=SAME_REQUEST
+        )
 
     def content(self) -> str:
         return self.name
+
+    def description(self) -> str:
+        return DESCRIPTIONS[self.name]
 
 
 @dataclass(frozen=True)
 class FunctionOrder(Order):
     function: Function
+    backfill_function: Function | None = None
+    parameters: Mapping[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        _kind(self.function)
+        known = {name for function in self._functions() for name in _parameters(function)}
+        if self._kind() == STATEFUL:
+            known.add("half_life")
+        if unknown := sorted(set(self.parameters) - known):
+            has = f"it has {', '.join(sorted(known))}" if known else "give it one with a default"
+            raise BatwiseError(f"{name_of(self.function)} has no parameter {unknown[0]}; {has}")
+        if not self.parameters.get("half_life", 1) > 0:
+            raise BatwiseError("half_life must be more than 0 seconds")
+
+    def with_parameters(self, parameters: Mapping[str, float]) -> Self:
+        return replace(self, parameters={**self.parameters, **parameters})
 
     def scorer(self) -> Scorer:
-        kind = _kind(self.function)
-        try:
-            with warnings.catch_warnings(action="ignore", category=numba.NumbaWarning):
-                code = numba.cfunc(SIGNATURES[kind])(_without_exceptions(self.function, kind))
-        except Exception:  # Numba refuses in many ways, and each means the same here
-            warn(f"{_name(self.function)} cannot be compiled by Numba, so it runs as slower Python")
-            return _interpreted(self.function, kind)
-        return Scorer(kind, code.address or 0, code)
+        return self._scorer(beside_python=False)
+
+    def scorer_beside_python(self) -> Scorer:
+        return self._scorer(beside_python=True)
 
     def content(self) -> None:
         return None
+
+    def description(self) -> str:
+        return "your own order"
+
+    def _functions(self) -> list[Function]:
+        return [self.function, *([self.backfill_function] if self.backfill_function else [])]
+
+    def _kind(self) -> int:
+        return _KINDS[max(map(_arity, self._functions()))]
+
+    def _scorer(self, beside_python: bool) -> Scorer:
+        failures: list[BaseException] = []
+        codes = [
+            as_callback(function, _arity(function), self.parameters, failures, beside_python)
+            for function in self._functions()
+        ]
+        half_life = self.parameters.get("half_life", _defaults(self.function).get("half_life"))
+        return Scorer(
+            self._kind(),
+            codes[0].address,
+            codes,
+            np.array(list(self.parameters.values()), float),
+            failures=failures,
+            grouping=IDENTICAL if all(code.pure for code in codes) else UNGROUPED,
+            backfill_address=codes[1].address if self.backfill_function else 0,
+            labelled=True,
+            half_life=(half_life or HALF_LIFE) if self._kind() == STATEFUL else None,
+        )
+
+
+def function_order(function: Function) -> FunctionOrder:
+    """The numbers that `functools.partial` has fixed become parameters, and so cost no compile."""
+    if isinstance(function, functools.partial) and not function.args:
+        numbers = all(isinstance(value, int | float) for value in function.keywords.values())
+        if numbers and set(function.keywords) <= set(_parameters(function.func)):
+            return FunctionOrder(function.func, parameters=function.keywords)
+    return FunctionOrder(function)
 
 
 @dataclass(frozen=True)
@@ -62,70 +112,74 @@ class FileOrder(Order):
 
     path: Path
     source: bytes
+    parameters: Mapping[str, float] = field(default_factory=dict)
 
-    def function(self) -> Function:
+    def loaded(self) -> FunctionOrder:
+        """The file is run afresh, so that each simulation starts from its seeds and globals."""
         definitions = load_definitions(self.path, self.source)
         functions = [
             value
-            for value in definitions.values()
+            for name, value in definitions.items()
             if inspect.isfunction(value) and value.__globals__ is definitions
+            if name != "backfill_order"
         ]
-        if callable(definitions.get("order")):
-            return definitions["order"]
-        if len(functions) != 1:
-            raise BatwiseError(f"{self.path}: define order(job) or order(job, wait)")
-        return functions[0]
+        order = definitions.get("order")
+        if not callable(order) and len(functions) != 1:
+            raise BatwiseError(
+                f"{self.path}: define order(job) or order(job, wait) or order(job, wait, state), "
+                "or a subclass of batwise.Scheduler"
+            )
+        function = order if callable(order) else functions[0]
+        return FunctionOrder(function, definitions.get("backfill_order"), self.parameters)
+
+    def with_parameters(self, parameters: Mapping[str, float]) -> Self:
+        return replace(self, parameters=self.loaded().with_parameters(parameters).parameters)
 
     def scorer(self) -> Scorer:
-        return FunctionOrder(self.function()).scorer()
+        return self.loaded().scorer()
+
+    def scorer_beside_python(self) -> Scorer:
+        return self.loaded().scorer_beside_python()
 
     def content(self) -> str:
-        return repr(self.source)
+        return repr(self.source) + (
+            repr(sorted(self.parameters.items())) if self.parameters else ""
+        )
+
+    def description(self) -> str:
+        return "your own order"
 
 
-def _name(function: Function) -> str:
-    return getattr(function, "__name__", type(function).__name__)
+@functools.cache
+def _built_in(name: str) -> Any:
+    order: Callable[..., float] = inlined(BUILT_IN[name])
+
+    def fixed(job: Any, wait: float, state: Any, parameters: Any) -> float:
+        return order(job)
+
+    def ageing(job: Any, wait: float, state: Any, parameters: Any) -> float:
+        return order(job, wait)
+
+    adapter = fixed if _arity(BUILT_IN[name]) == 1 else ageing
+    adapter.__name__ = adapter.__qualname__ = f"by_{name}"  # machine code is linked by name
+    return callback(adapter, FUNCTION)
 
 
-def _kind(function: Function) -> int:
-    parameters = inspect.signature(function).parameters.values()
-    needed = sum(item.default is item.empty or item.name == "wait" for item in parameters)
-    if needed not in (1, 2):
-        raise BatwiseError(f"{_name(function)} must take (job) or (job, wait)")
-    return FIXED if needed == 1 else AGEING
+def _arity(function: Function) -> int:
+    items = inspect.signature(function).parameters.values()
+    needed = sum(item.default is item.empty or item.name == "wait" for item in items)
+    if needed not in _KINDS:
+        raise BatwiseError(
+            f"{name_of(function)} must take (job), (job, wait) or (job, wait, state); "
+            "further parameters need defaults"
+        )
+    return needed
 
 
-def _without_exceptions(function: Function, kind: int) -> Function:
-    """An exception cannot cross the kernel, so it becomes NaN, which the kernel reports."""
-    order = numba.njit(getattr(function, "py_func", function), boundscheck=True)
-
-    def fixed(job: Request) -> float:
-        try:
-            return float(order(job))
-        except Exception:
-            return np.nan
-
-    def ageing(job: Request, wait: float) -> float:
-        try:
-            return float(order(job, wait))
-        except Exception:
-            return np.nan
-
-    return fixed if kind == FIXED else ageing
+def _defaults(function: Function) -> dict[str, Any]:
+    items = inspect.signature(function).parameters.values()
+    return {item.name: item.default for item in items if item.default is not item.empty}
 
 
-def _interpreted(function: Function, kind: int) -> Scorer:
-    failures: list[BaseException] = []
-    fields = len(Request._fields)
-
-    def score(request: Any, *wait: float) -> float:
-        try:
-            return np.nan if failures else float(function(Request(*request[:fields]), *wait))
-        except BaseException as error:
-            failures.append(error)
-            return np.nan
-
-    number = ctypes.c_double
-    extra = [number] if kind == AGEING else []
-    code = ctypes.CFUNCTYPE(number, ctypes.POINTER(number), *extra)(score)
-    return Scorer(kind, ctypes.cast(code, ctypes.c_void_p).value or 0, code, failures=failures)
+def _parameters(function: Function) -> list[str]:
+    return [name for name in _defaults(function) if name != "wait"]

@@ -1,20 +1,12 @@
 """The built-in queue orders. The lowest value goes first.
 
 An order is `order(job)`, asked once at submission, or `order(job, wait)`, asked at each decision.
+Of two jobs with the same request, each of these serves the older first.
 """
 
 from math import log2, log10, sqrt
-from typing import NamedTuple
 
-
-class Request(NamedTuple):
-    """What an order knows of a job."""
-
-    submit: float
-    """Seconds since the workload's first submission, at least 1."""
-    estimate: float
-    walltime: float
-    procs: float
+from batwise.kernel.views import Request as Request
 
 
 def fcfs(job: Request) -> float:
@@ -61,3 +53,12 @@ def unicef(job: Request, wait: float) -> float:
 
 TUTORS = {order.__name__: order for order in (fcfs, spt, sqf, saf, f1, f2, f3, f4)}
 BUILT_IN = {**TUTORS, "wfp3": wfp3, "unicef": unicef}
+DESCRIPTIONS = {
+    "fcfs": "first come, first served",
+    "spt": "shortest estimate first",
+    "sqf": "fewest processors first",
+    "saf": "smallest area (estimate times processors) first",
+    **{f"f{n}": f"the fitted formula F{n} of size, length and age" for n in (1, 2, 3, 4)},
+    "wfp3": "longest wait for its length first, favouring wide jobs",
+    "unicef": "longest wait for its length first, favouring narrow jobs",
+}

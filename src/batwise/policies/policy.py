@@ -1,8 +1,9 @@
-"""A scheduling policy: five independent choices."""
+"""A scheduling policy: six independent choices."""
 
 import hashlib
 import secrets
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -11,14 +12,22 @@ from typing import Any
 import numpy as np
 
 from batwise.errors import BatwiseError
+from batwise.kernel.outages import BOX
 from batwise.kernel.placement import PLACEMENTS
 from batwise.kernel.scoring import Scorer
 from batwise.kernel.state import BACKFILLS, Rules
 from batwise.platforms.machine import Machine
-from batwise.prediction.runtime.catalog import NAMES, make_predictor
+from batwise.platforms.outages import Outages
+from batwise.prediction.runtime.catalog import NAMES, make_predictor, predictor_name
 from batwise.prediction.runtime.predictor import Predictor
 
 REQUEST, ORACLE = "request", "oracle"
+_BACKFILLING = {
+    "none": "no backfilling",
+    "easy": "EASY backfilling",
+    "conservative": "conservative backfilling",
+    "greedy": "greedy backfilling",
+}
 
 
 class Order(ABC):
@@ -29,6 +38,26 @@ class Order(ABC):
     @abstractmethod
     def content(self) -> str | None:
         """Text that changes whenever the order's behaviour may; None if there is no such text."""
+
+    def description(self) -> str:
+        """What it does, in a few words."""
+        return "a learned order"
+
+    def scorer_beside_python(self) -> Scorer:
+        """For a run in which a user's predictor could change what the order reads."""
+        return self.scorer()
+
+    def with_parameters(self, parameters: Mapping[str, Any]) -> "Order":
+        raise BatwiseError("only an order or a scheduler of your own takes parameters")
+
+
+class WholeStep(Order):
+    """A scheduler that makes every decision itself, so that no other choice applies to it."""
+
+    caveat: str | None = None
+
+    def scorer(self) -> Scorer:
+        raise BatwiseError("this needs an order, and a whole scheduler cannot stand in for one")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +71,8 @@ class Policy:
     guard: float | None = None
     """Seconds of waiting after which a job goes first."""
     backfill_shortest_first: bool = False
+    power_down: float | None = None
+    """Seconds of idleness after which a host is switched off."""
 
     def __post_init__(self) -> None:
         for choice, known in (("backfill", BACKFILLS), ("placement", PLACEMENTS)):
@@ -49,17 +80,47 @@ class Policy:
                 raise BatwiseError(
                     f"unknown {choice} {getattr(self, choice)!r}; choose from {', '.join(known)}"
                 )
-        if self.guard is not None and not self.guard >= 0:
-            raise BatwiseError(f"the guard must be 0 or more seconds, not {self.guard}")
 
-    def rules(self, machine: Machine) -> Rules:
+    @property
+    def description(self) -> str:
+        parts = [self.order.description()]
+        if not isinstance(self.order, WholeStep):
+            parts.append(
+                _BACKFILLING[self.backfill] + self.backfill_shortest_first * ", shortest first"
+            )
+        if self.estimate != REQUEST:
+            predicted = f"runtimes predicted by {predictor_name(self.estimate)}"
+            parts.append("true runtimes" if self.estimate == ORACLE else predicted)
+        if self.placement != "any":
+            parts.append(f"{self.placement} placement")
+        if self.guard is not None:
+            parts.append(f"a guard of {self.guard:.10g} s")
+        if self.power_down is not None:
+            parts.append(f"hosts off after {self.power_down:.10g} s idle")
+        return "; ".join(parts)
+
+    @property
+    def caveat(self) -> str | None:
+        """Why its results may flatter it."""
+        if self.estimate == ORACLE:
+            return "It is told true runtimes, which no real scheduler knows."
+        return self.order.caveat if isinstance(self.order, WholeStep) else None
+
+    def rules(
+        self, machine: Machine, outages: Outages | None = None, requeue: bool = True
+    ) -> Rules:
+        planned = outages and [(*row[:3], row.last + 1) for row in outages.calendar()]
+        named = isinstance(self.estimate, str | Path) and Path(self.estimate).suffix != ".py"
         return Rules(
             machine,
-            self.order.scorer(),
+            self.order.scorer() if named else self.order.scorer_beside_python(),
             BACKFILLS[self.backfill],
             PLACEMENTS[self.placement],
             np.inf if self.guard is None else self.guard,
             self.backfill_shortest_first,
+            np.inf if self.power_down is None else self.power_down,
+            None if planned is None else np.array(planned, BOX),
+            requeue,
         )
 
     def predictor(self) -> Predictor | None:
@@ -73,6 +134,10 @@ class Policy:
             return secrets.token_hex(32)
         if estimate not in (ORACLE, *NAMES):
             estimate = Path(estimate).read_bytes()
-        choices = self.backfill, self.placement, self.guard, self.backfill_shortest_first
+        choices: tuple[Any, ...] = self.backfill, self.placement, self.guard
+        choices += (
+            self.backfill_shortest_first,
+            *[self.power_down] * (self.power_down is not None),
+        )
         described = repr((version("batwise"), order, estimate, choices))
         return hashlib.sha256(described.encode()).hexdigest()

@@ -1,20 +1,21 @@
 """Turn what a user names into a policy: a preset, a model file, a Python file or a function."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from batwise.errors import BatwiseError
+from batwise.durations import to_seconds
+from batwise.errors import BatwiseError, warn
 from batwise.files import bundled, stored
 from batwise.files.outputs import StrPath
 from batwise.policies import learned
-from batwise.policies.functions import BuiltInOrder, FileOrder, FunctionOrder
+from batwise.policies.functions import BuiltInOrder, FileOrder, function_order
 from batwise.policies.kbj import Kbj
 from batwise.policies.kbj_slowdown import KbjSlowdown
 from batwise.policies.learned import LearnedOrder
 from batwise.policies.orders import BUILT_IN
-from batwise.policies.policy import ORACLE, REQUEST, Policy
+from batwise.policies.policy import ORACLE, REQUEST, Policy, WholeStep
 from batwise.policies.tuned import Tuned
 from batwise.prediction.runtime.catalog import NAMES, predictor_name
 
@@ -36,10 +37,13 @@ def resolve_policy(
     estimate: Any = None,
     placement: str | None = None,
     guard: float | str | None = None,
+    power_down: float | str | None = None,
+    parameters: Mapping[str, Any] | None = None,
 ) -> Policy:
     """Options that are given override the policy's own, and its name then says so.
 
-    `guard` is seconds, or "off".
+    `guard` and `power_down` are seconds, a duration such as "2d", or "off". `parameters` are
+    values for the keyword parameters of your own order or scheduler.
     """
     base = _base(policy)
     if isinstance(estimate, str) and estimate.lower() in (REQUEST, ORACLE, *NAMES):
@@ -50,13 +54,21 @@ def resolve_policy(
         "placement": placement and placement.lower(),
     }
     changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
-    if guard is not None:
-        changes["guard"] = _guard_seconds(guard)
+    for choice, duration in (("guard", guard), ("power_down", power_down)):
+        if duration is not None:
+            changes[choice] = _seconds(choice, duration)
     changes = {key: value for key, value in changes.items() if value != getattr(base, key)}
+    if isinstance(base.order, WholeStep) and (ignored := [*changes.keys() - {"estimate"}]):
+        flags = ", ".join(sorted(f"--{key.replace('_', '-')}" for key in ignored))
+        warn(f"{base.name} makes every decision itself, so {flags} is not applied to it")
+        changes = {key: value for key, value in changes.items() if key not in ignored}
     resolved = replace(base, **changes)
+    if parameters:
+        resolved = replace(resolved, order=base.order.with_parameters(parameters))
     if resolved.estimate == ORACLE and ORACLE not in base.name:
         changes["estimate"] = ORACLE
-    labels = ", ".join(_label(key, value) for key, value in changes.items())
+    named = [f"{name}={value}" for name, value in (parameters or {}).items()]
+    labels = ", ".join([*named, *(_label(key, value) for key, value in changes.items())])
     return replace(resolved, name=f"{base.name} ({labels})") if labels else resolved
 
 
@@ -78,30 +90,32 @@ def _base(policy: PolicyLike) -> Policy:
     if isinstance(policy, LearnedOrder):
         return policy.policy(policy.kind)
     if callable(policy):
-        return Policy(getattr(policy, "__name__", "order"), FunctionOrder(policy))
+        given = function_order(policy)
+        fixed = ", ".join(f"{name}={value}" for name, value in given.parameters.items())
+        name = getattr(given.function, "__name__", "order")
+        return Policy(f"{name} ({fixed})" if fixed else name, given)
     name, path = str(policy).lower(), Path(policy)
     if isinstance(policy, str) and name in PRESETS:
-        fixed = {preset.name: preset for preset in _FIXED}
-        return fixed.get(name) or load_model(name).policy(name)
+        presets = {preset.name: preset for preset in _FIXED}
+        return presets.get(name) or load_model(name).policy(name)
     if not path.is_file():
         raise BatwiseError(f"{policy}: no such policy or file; choose from {', '.join(PRESETS)}")
     if path.suffix.lower() != ".py":
         return load_model(path).policy(path.name)
     order = FileOrder(path, path.read_bytes())
-    order.function()  # a broken file is told now, not in the middle of a run
+    order.loaded()  # a broken file is told now, not in the middle of a run
     return Policy(path.name, order)
 
 
-def _guard_seconds(guard: float | str) -> float | None:
-    try:
-        return None if str(guard).lower() in ("off", "inf") else float(guard)
-    except ValueError as error:
-        raise BatwiseError(f"the guard must be seconds or off, not {guard!r}") from error
+def _seconds(choice: str, duration: float | str) -> float | None:
+    if str(duration).lower() in ("off", "inf"):
+        return None
+    return to_seconds(duration, name=f"the {choice.replace('_', '-')} (seconds or off)")
 
 
 def _label(choice: str, value: Any) -> str:
-    if choice == "guard":
-        return "guard off" if value is None else f"guard {value:.10g} s"
+    if choice in ("guard", "power_down"):
+        return f"{choice.replace('_', '-')} {'off' if value is None else f'{value:.10g} s'}"
     if choice == "estimate":
         return "oracle: true runtimes" if value == ORACLE else f"estimate {predictor_name(value)}"
     return f"{choice} {value}"

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from batwise.platforms.machine import Machine
+from batwise.platforms.outages import Outages
 
 SLOWDOWN_FLOOR = 10.0
 """Seconds. A shorter job counts as this long, so that tiny jobs do not swamp the mean."""
@@ -19,6 +20,15 @@ class Allocations(NamedTuple):
     """The job's position in `Schedule.jobs`."""
     first: np.ndarray
     last: np.ndarray
+
+
+class Attempts(NamedTuple):
+    """Runs that an outage cut short. Their jobs were queued again."""
+
+    runs: pd.DataFrame
+    """`row` (the job's position in `Schedule.jobs`), `start` and `finish`."""
+    allocations: Allocations
+    """Its rows are positions in `runs`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +48,11 @@ class Schedule:
     engine_seconds: float | None = None
     joules: float | None = None
     """The whole machine's energy, idle hosts included."""
+    outages: Outages | None = None
+    interrupted: Attempts | None = None
+    """A job's own start and finish are those of its last attempt."""
+    switches: pd.DataFrame | None = None
+    """Hosts `first` to `last` began at `time` to be switched `on`, or else off; in time order."""
 
     def completed(self) -> pd.DataFrame:
         """The jobs that ran, with their `wait`, `run` and bounded slowdown `bsld`."""

@@ -11,11 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from batwise.drivers.embedded import loop
-from batwise.kernel import placement, queue, state
+from batwise.kernel import decisions, placement, queue, state
 from batwise.kernel.compiling import compiled
 from batwise.kernel.state import Kernel, Rules
 from batwise.platforms.machine import Machine
 from batwise.policies.functions import BuiltInOrder
+
+_advance = loop.event_loop(decisions)
 
 
 class Engine(NamedTuple):
@@ -36,7 +38,8 @@ def begin(engine: Engine, procs: int) -> None:
     queue.clear(kernel.queue)
     kernel.ledger.state.jobs = kernel.ledger.state.events = kernel.running.state.size = 0
     kernel.hosts.state.procs = kernel.hosts.state.free = procs
-    world.state.jobs = world.ends.state.size = 0
+    kernel.ledger.state.launches = kernel.ledger.state.waiting = 0
+    world.state.jobs = world.state.launches = world.ends.state.size = 0
 
 
 @compiled
@@ -54,8 +57,5 @@ def run(engine: Engine) -> float:
     """Seconds from now until the job added last starts."""
     kernel, world = engine
     world.state.estimated, world.state.awaited = world.state.jobs, world.state.jobs - 1
-    loop.advance(kernel, world, world.state.jobs + 1)
+    _advance(kernel, world, 3 * world.state.jobs + 1)
     return kernel.ledger.jobs[world.state.awaited].start
-
-
-new_player, play = new_engine, run

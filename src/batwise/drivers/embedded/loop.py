@@ -1,18 +1,52 @@
-"""The compiled event loop. It alone knows the true runtimes."""
+"""The compiled event loop. It alone knows the true runtimes, and the outages that nobody planned.
 
+It plays against any *step*: a module with the functions of `kernel.decisions`, whose kernel has a
+`ledger`. A step that switches no hosts needs no `switched`.
+"""
+
+import functools
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from batwise.kernel import decisions, heap, placement
-from batwise.kernel.compiling import compiled, inlined
-from batwise.kernel.native import NONE, layout, record
-from batwise.kernel.state import Kernel
+from batwise.kernel import heap
+from batwise.kernel import ledger as ledgers
+from batwise.kernel.compiling import inlined, inner
+from batwise.kernel.ledger import Ledger
+from batwise.kernel.native import NONE, call, layout, record
+from batwise.platforms.machine import Machine
+from batwise.platforms.outages import Outages
 
 ARRIVAL = layout(
-    submit="f8", runtime="f8", walltime="f8", estimate="f8", procs="i4", user="i4", kind="i4"
+    submit="f8",
+    runtime="f8",
+    walltime="f8",
+    estimate="f8",
+    procs="i4",
+    user="i4",
+    kind="i4",
+    script="i4",
+    array="i4",
 )
 """A job of the log. Its runtime is already cut to its walltime."""
+_CHANGE = layout(time="f8", away="?", first="i4", last="i4")
+_STATE = layout(
+    now="f8",
+    jobs="i8",
+    awaited="i8",  # a job whose launch ends the run
+    estimated="i8",  # the jobs before this one have their estimates
+    estimator="i8",  # the address of a compiled predictor, or 0
+    context="i8",
+    widest="i8",  # a larger job is not shown to it
+    off_seconds="f8",
+    on_seconds="f8",
+    # How many of each have been dealt with.
+    changes="i8",
+    launches="i8",
+    interruptions="i8",
+    switches="i8",
+)
 
 DONE, NEEDS_ESTIMATE, PAUSED = range(3)
 
@@ -20,50 +54,136 @@ DONE, NEEDS_ESTIMATE, PAUSED = range(3)
 class World(NamedTuple):
     state: Any
     arrivals: np.ndarray
+    changes: np.ndarray
     ends: heap.Heap
+    switching: heap.Heap
+    """The ledger's switches that are under way, by when they end."""
 
 
-def new_world(arrivals: np.ndarray) -> World:
-    state = record(layout(jobs="i8", estimated="i8", awaited="i8"))
+def new_world(
+    arrivals: np.ndarray, machine: Machine | None = None, outages: Outages | None = None
+) -> World:
+    state = record(_STATE)
     state["jobs"] = state["estimated"] = len(arrivals)
-    state["awaited"] = NONE  # a job whose start ends the run
-    return World(state, arrivals, heap.new(len(arrivals)))
-
-
-@compiled
-def advance(kernel: Kernel, world: World, instants: int) -> int:
-    """Play up to so many instants, and say why it stopped. It can always be called again."""
-    arrivals, ends, ledger = world.arrivals, world.ends, kernel.ledger
-    for _ in range(instants):
-        if not placement.can_record(kernel.hosts):
-            break
-        now = min(_next_submit(world, ledger.state.jobs), _next_end(world))
-        if now == np.inf:
-            return DONE
-        while _next_end(world) == now:
-            decisions.finish(kernel, heap.pop(ends), now)
-        while _next_submit(world, ledger.state.jobs) == now:
-            if ledger.state.jobs == world.state.estimated:
-                return NEEDS_ESTIMATE
-            job = arrivals[ledger.state.jobs]
-            decisions.submit(kernel, now, job.procs, job.walltime, job.estimate, job.user, job.kind)
-        seen = ledger.state.events
-        decisions.decide(kernel, now)
-        for event in range(seen, ledger.state.events):
-            number = ledger.journal[event]
-            if number == world.state.awaited:
-                return DONE
-            # To the microsecond, as Batsim tells time, so that 0.1 + 0.2 meets a submit at 0.3.
-            end = np.rint((now + arrivals[number].runtime) * 1e6) / 1e6
-            heap.push(ends, max(now, end), number)
-    return PAUSED
+    state["awaited"], state["widest"] = NONE, machine.procs if machine else np.iinfo(np.int32).max
+    hosts = 0
+    if machine and (times := machine.switching):
+        state["off_seconds"], state["on_seconds"] = times.off_seconds, times.on_seconds
+        hosts = machine.procs
+    changes = np.array([*map(tuple, outages.changes())] if outages else [], _CHANGE)
+    return World(state, arrivals, changes, heap.new(len(arrivals)), heap.new(hosts))
 
 
 @inlined
-def _next_submit(world: World, number: int) -> float:
-    return world.arrivals[number].submit if number < world.state.jobs else np.inf
+def _never_switched(kernel: Any, now: float, first: int, stop: int) -> None:
+    pass
+
+
+@functools.cache
+def event_loop(step: ModuleType) -> Any:
+    """The loop for one step, for `pinning.prebound` or for compiled code to call."""
+    switched = getattr(step, "switched", _never_switched)
+
+    def advance(kernel: Any, world: World, events: int) -> int:
+        """Play whole instants, up to about so many events. It can always be called again."""
+        state, ledger, ends = world.state, kernel.ledger, world.ends
+        while True:
+            if _follow(world, ledger):
+                break
+            if events <= 0 or not step.has_space(kernel):
+                return PAUSED
+            now = _next_event(world, ledger.state.jobs, step.next_wake(kernel))
+            if now == np.inf:
+                break
+            state.now, events = now, events - 1
+            while heap.first_key(ends) == now:
+                step.finish(kernel, heap.pop(ends), now)
+            while heap.first_key(world.switching) == now:
+                switch = ledger.switches[heap.pop(world.switching)]
+                switched(kernel, now, switch.first, switch.stop)
+            while state.changes < len(world.changes) and world.changes[state.changes].time == now:
+                change = world.changes[state.changes]
+                step.change_hosts(kernel, now, change.first, change.last + 1, change.away)
+                state.changes += 1
+            for number in range(ledger.state.jobs, state.jobs):
+                job = world.arrivals[number]
+                if job.submit != now:
+                    break
+                if number == state.estimated and not _estimate(state, ledger, job):
+                    return NEEDS_ESTIMATE
+                ledgers.describe_next(ledger, job.script, job.array)
+                step.submit(kernel, now, job.procs, job.walltime, job.estimate, job.user, job.kind)
+                events -= 1
+            step.decide(kernel, now)
+        return DONE
+
+    return inlined(advance)
+
+
+def whole_seconds(predicted: float, walltime: float) -> float:
+    """A prediction as an estimate: rounded down, as behind the published EASY++ figures."""
+    seconds = predicted // 1 if predicted > 1 else 1.0
+    return seconds if predicted < walltime and seconds < walltime else walltime
+
+
+_whole_seconds = inlined(whole_seconds)
+
+
+@inner
+def _estimate(state: Any, ledger: Ledger, job: Any) -> bool:
+    """False if Python is needed: the predictor is not compiled, or has run out of space."""
+    if job.procs <= state.widest:
+        if not state.estimator:
+            return False
+        predicted = call(state.estimator, (state.context, ledger, state.estimated))
+        if predicted != predicted:
+            return False
+        job.estimate = _whole_seconds(predicted, job.walltime)
+    state.estimated += 1
+    return True
 
 
 @inlined
-def _next_end(world: World) -> float:
-    return world.ends.items[0].key if world.ends.state.size else np.inf
+def _next_event(world: World, number: int, soonest: float) -> float:
+    state = world.state
+    submit = world.arrivals[number].submit if number < state.jobs else np.inf
+    change = world.changes[state.changes].time if state.changes < len(world.changes) else np.inf
+    for time in (submit, change, heap.first_key(world.ends), heap.first_key(world.switching)):
+        soonest = time if time < soonest else soonest
+    return soonest
+
+
+@inlined
+def _follow(world: World, ledger: Ledger) -> bool:
+    """Carry out what was decided. Returns whether the awaited job was launched."""
+    state, awaited = world.state, False
+    if state.interruptions < ledger.state.interruptions or state.switches < ledger.state.switches:
+        _follow_rarer(world, ledger)
+    while state.launches < ledger.state.launches:
+        number = ledger.launches[state.launches]
+        state.launches += 1
+        if number != NONE:
+            awaited |= number == state.awaited
+            end = _after(ledger.jobs[number].start, world.arrivals[number].runtime)
+            heap.push(world.ends, end, number)
+    return awaited
+
+
+@inner
+def _follow_rarer(world: World, ledger: Ledger) -> None:
+    state = world.state
+    while state.interruptions < ledger.state.interruptions:
+        heap.discard(world.ends, ledger.interruptions[state.interruptions].job)
+        state.interruptions += 1
+    while state.switches < ledger.state.switches:
+        switch = ledger.switches[state.switches]
+        seconds = state.on_seconds if switch.on else state.off_seconds
+        heap.push(world.switching, _after(switch.time, seconds), state.switches)
+        state.switches += 1
+
+
+@inlined
+def _after(now: float, seconds: float) -> float:
+    """To the microsecond, as Batsim tells time, so that 0.1 + 0.2 meets a submit at 0.3."""
+    time = np.rint((now + seconds) * 1e6) / 1e6
+    return time if time > now else now

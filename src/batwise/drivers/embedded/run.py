@@ -1,64 +1,65 @@
-"""Simulate a workload in this process."""
-
-import time
+"""Simulate a workload in this process, under a policy that the kernel runs."""
 
 import numpy as np
 import pandas as pd
 
-from batwise import progress
 from batwise.drivers.embedded import loop
-from batwise.drivers.handler import Estimates
+from batwise.drivers.embedded.engine import Engine
+from batwise.drivers.estimates import LogEstimates
 from batwise.errors import BatwiseError
-from batwise.kernel import state
-from batwise.kernel.compiling import bound
+from batwise.kernel import decisions, scoring, state
+from batwise.kernel.ledger import NEVER, Ledger
 from batwise.kernel.state import Kernel, Rules
 from batwise.platforms.machine import Machine
+from batwise.platforms.outages import Outages
 from batwise.policies.policy import ORACLE, Policy
-from batwise.prediction.runtime.replay import jobs_of
 from batwise.prediction.runtime.scripts import blaming
-from batwise.schedules.metrics import with_energy
-from batwise.schedules.schedule import Allocations, Schedule
+from batwise.schedules.energy import with_energy
+from batwise.schedules.schedule import Allocations, Attempts, Schedule
+from batwise.workloads.schema import column
 from batwise.workloads.workload import Workload
 
-_INSTANTS = 20_000
-"""Played between returns to Python, where progress shows and Ctrl-C is heard."""
+
+def run_embedded(
+    workload: Workload, policy: Policy, machine: Machine, outages: Outages | None = None
+) -> Schedule:
+    rules = policy.rules(machine, outages)
+    engine = new_engine(workload, policy, rules, outages)
+
+    def attend(kernel: Kernel) -> Kernel:
+        scoring.check(kernel.scoring, rules.scorer, policy.name)
+        return state.with_space(kernel, rules)
+
+    with blaming(policy.estimate):
+        seconds = engine.run(attend, policy.name)
+    kernel = engine.kernel
+    scoring.check(kernel.scoring, rules.scorer, policy.name)
+    grants = kernel.hosts.grants[: kernel.hosts.state["grants"]]
+    return schedule_of(workload, policy, machine, outages, kernel.ledger, grants, seconds)
 
 
-def run_embedded(workload: Workload, policy: Policy, machine: Machine) -> Schedule:
+def new_engine(workload: Workload, policy: Policy, rules: Rules, outages: Outages | None) -> Engine:
     arrivals = arrivals_of(workload)
     if policy.estimate == ORACLE:
         arrivals["estimate"] = arrivals["runtime"]
-    rules, predictor = policy.rules(machine), policy.predictor()
-    kernel, world = state.new_kernel(rules, len(arrivals)), loop.new_world(arrivals)
-    if predictor is not None:
-        estimates, known = Estimates(predictor), jobs_of(workload)
-        world.state["estimated"] = 0
-    advance = bound(loop.advance, kernel, world, _INSTANTS)  # compiles before the clock starts
-    with progress.bar(policy.name, len(arrivals)) as advance_bar, blaming(policy.estimate):
-        began, shown = time.perf_counter(), 0
-        while (outcome := advance(kernel, world, _INSTANTS)) != loop.DONE:
-            number = int(kernel.ledger.state["jobs"])
-            if outcome == loop.NEEDS_ESTIMATE:
-                if known[number].procs <= machine.procs:
-                    arrivals[number]["estimate"] = estimates.of(known[number], kernel)
-                world.state["estimated"] = number + 1
-            if outcome == loop.PAUSED or number % 1000 == 0:
-                kernel = state.with_space_to_decide(kernel)
-                state.check_scores(kernel, rules, policy.name)
-                advance_bar(number - shown)
-                shown = number
-        seconds = time.perf_counter() - began
-    state.check_scores(kernel, rules, policy.name)
-    jobs, allocations = _jobs(workload, kernel), _allocations(kernel)
-    return with_energy(Schedule(workload.name, policy.name, machine, jobs, allocations, seconds))
+    kernel, predictor = state.new_kernel(rules, len(arrivals)), policy.predictor()
+    if rules.scorer.labelled:
+        kernel = kernel._replace(scoring=labelled(kernel.scoring, workload.jobs))
+    estimates = None if predictor is None else LogEstimates(predictor, workload)
+    return Engine(decisions, kernel, loop.new_world(arrivals, rules.machine, outages), estimates)
+
+
+def labelled(shown: scoring.Scoring, jobs: pd.DataFrame) -> scoring.Scoring:
+    """Let an order read each job's user and queue."""
+    codes, names = pd.MultiIndex.from_arrays([jobs["user"], column(jobs, "queue")]).factorize()
+    return scoring.labelled(shown, codes, names.tolist())
 
 
 def start_times(arrivals: np.ndarray, rules: Rules) -> np.ndarray:
     """Only when each job starts, infinity if never: the short way, for training."""
-    kernel, world = state.new_kernel(rules, len(arrivals)), loop.new_world(arrivals)
-    while loop.advance(kernel, world, _INSTANTS) != loop.DONE:
-        kernel = state.with_space_to_decide(kernel)
-    return kernel.ledger.jobs["start"]
+    engine = Engine(decisions, state.new_kernel(rules, len(arrivals)), loop.new_world(arrivals))
+    engine.run(lambda kernel: state.with_space(kernel, rules))
+    return engine.kernel.ledger.jobs["start"]
 
 
 def arrivals_of(workload: Workload) -> np.ndarray:
@@ -76,23 +77,52 @@ def arrivals_of(workload: Workload) -> np.ndarray:
     arrivals["procs"] = jobs["procs"].clip(upper=np.iinfo(np.int32).max)
     arrivals["walltime"] = arrivals["estimate"] = jobs["walltime"]
     arrivals["runtime"] = np.minimum(jobs["runtime"], jobs["walltime"])
-    arrivals["user"] = pd.factorize(jobs["user"])[0]
+    arrivals["user"], arrivals["array"] = pd.factorize(jobs["user"])[0], -1
     requests = [arrivals["user"], arrivals["procs"], arrivals["walltime"]]
     arrivals["kind"] = jobs.groupby(requests, sort=False).ngroup()
     return arrivals
 
 
-def _jobs(workload: Workload, kernel: Kernel) -> pd.DataFrame:
-    log, ledger = workload.jobs, kernel.ledger.jobs
-    ran = np.isfinite(ledger["start"])
-    return log.filter(["id", "user", "submit", "procs", "walltime", "profile"]).assign(
-        start=np.where(ran, ledger["start"], np.nan),
-        finish=np.where(ran, ledger["end"], np.nan),
+def schedule_of(
+    workload: Workload,
+    policy: Policy,
+    machine: Machine,
+    outages: Outages | None,
+    ledger: Ledger,
+    grants: np.ndarray,
+    seconds: float,
+) -> Schedule:
+    """`grants` has the `job`, `first` and `stop` of each range of hosts that was given out."""
+    log, ran = workload.jobs, np.isfinite(ledger.jobs["start"])
+    jobs = log.filter(["id", "user", "submit", "procs", "walltime", "profile"]).assign(
+        start=np.where(ran, ledger.jobs["start"], np.nan),
+        finish=np.where(ran, ledger.jobs["end"], np.nan),
         killed=ran & (log["runtime"] >= log["walltime"]),
     )
+    order = np.argsort(grants["job"], kind="stable")
+    held = Allocations(grants["job"][order], grants["first"][order], grants["stop"][order] - 1)
+    attempts, switches = None, None
+    if ledger.state["interruptions"]:
+        held, attempts = _without_attempts(held, ledger)
+    if ledger.state["switches"]:
+        table = pd.DataFrame(ledger.switches[: ledger.state["switches"]])
+        switches = table.assign(last=table["stop"] - 1)[["time", "first", "last", "on"]]
+    named = workload.name, policy.name, machine
+    schedule = Schedule(*named, jobs, held, seconds, None, outages, attempts, switches)
+    return with_energy(schedule)
 
 
-def _allocations(kernel: Kernel) -> Allocations:
-    grants = kernel.hosts.grants[: kernel.hosts.state["grants"]]
-    grants = grants[np.argsort(grants["job"], kind="stable")]
-    return Allocations(grants["job"], grants["first"], grants["stop"] - 1)
+def _without_attempts(held: Allocations, ledger: Ledger) -> tuple[Allocations, Attempts]:
+    """A job's grants add up to its size once for each attempt, and the last is its own."""
+    runs = pd.DataFrame(ledger.interruptions[: ledger.state["interruptions"]])
+    runs = runs.set_axis(["row", "start", "finish"], axis=1)
+    nth = pd.MultiIndex.from_arrays([runs["row"], runs.groupby("row").cumcount()])
+    so_far = pd.Series(held.last - held.first + 1).groupby(held.row).cumsum().to_numpy()
+    attempt = nth.get_indexer(
+        pd.MultiIndex.from_arrays([held.row, (so_far - 1) // ledger.jobs["procs"][held.row]])
+    )
+    launched = (runs["start"] != NEVER).to_numpy()
+    cut = (attempt >= 0) & launched[attempt]
+    lost = Allocations((launched.cumsum() - 1)[attempt[cut]], held.first[cut], held.last[cut])
+    own = Allocations(*(part[attempt < 0] for part in held))
+    return own, Attempts(runs[launched].reset_index(drop=True), lost)

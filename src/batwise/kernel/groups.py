@@ -1,0 +1,81 @@
+"""Jobs that keep their order among themselves share one entry of a listed queue.
+
+An order then reads only each group's first job, so an array of any size costs as much as one job.
+The order says what it allows:
+
+IDENTICAL     Consecutive jobs of one instant that it cannot tell apart. When the first starts, the
+              second inherits its notes and its priorities, raised by the entry's `step`.
+SAME_REQUEST  Any jobs of one kind and estimate, since it serves those oldest first. When the first
+              starts, the order is asked about the second alone.
+INHERITED     The same groups, but the second keeps the first's priorities until the next decision.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from batwise.kernel.compiling import inlined, inner
+from batwise.kernel.native import layout, record
+
+UNGROUPED, IDENTICAL, SAME_REQUEST, INHERITED = range(4)
+
+_LINK = layout(next="i4", last="i4")
+
+
+class Groups(NamedTuple):
+    state: Any
+    links: np.ndarray
+    """By job number: the job behind it and, for a group's first, the group's last."""
+
+
+def new(capacity: int, rule: int) -> Groups:
+    state = record(layout(rule="i8", undecided="i8"))
+    state["rule"] = rule  # `undecided` is the first job that no decision has seen
+    return Groups(state, np.zeros(capacity if rule else 0, _LINK))
+
+
+@inner
+def join(
+    groups: Groups,
+    listed: np.ndarray,
+    jobs: np.ndarray,
+    labels: np.ndarray,
+    job: int,
+    estimate: float,
+) -> bool:
+    """Put a new job at the end of its group, if one is waiting."""
+    for slot in range(len(listed) - 1, -1, -1):
+        entry = listed[slot]
+        if groups.state.rule == IDENTICAL and not _follows(groups, entry, jobs, labels, job):
+            return False
+        if entry.estimate == estimate and jobs[entry.job].kind == jobs[job].kind:
+            first = groups.links[entry.job]
+            groups.links[first.last if entry.count > 1 else entry.job].next = job
+            first.last = job
+            entry.count += 1
+            return True
+    return False
+
+
+@inlined
+def _follows(groups: Groups, entry: Any, jobs: np.ndarray, labels: np.ndarray, job: int) -> bool:
+    return (
+        entry.job + entry.count == job
+        and entry.job >= groups.state.undecided
+        and entry.submit == jobs[job].submit
+        and labels[entry.job] == labels[job]
+    )
+
+
+@inner
+def advance(groups: Groups, entry: Any, jobs: np.ndarray, notes: np.ndarray) -> None:
+    """The group's first job has started, so the entry now stands for the second."""
+    gone, job = entry.job, groups.links[entry.job].next
+    groups.links[job].last = groups.links[gone].last
+    entry.job, entry.submit = job, jobs[job].submit
+    entry.count -= 1
+    if groups.state.rule == IDENTICAL:
+        entry.priority += entry.step
+        entry.backfill_priority += entry.step
+        for note in range(notes.shape[1]):
+            notes[job, note] = notes[gone, note]

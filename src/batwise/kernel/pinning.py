@@ -1,0 +1,78 @@
+"""Hand a whole state to compiled code as one address.
+
+Numba takes about ten microseconds to unpack a kernel's arrays at each call from Python. A pinned
+state is unpacked once, into the words by which compiled code knows it.
+"""
+
+import functools
+import hashlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numba
+import numpy as np
+
+from batwise.kernel.compiling import bound, compiled
+from batwise.kernel.native import intrinsic
+
+
+class Pinned:
+    """Nested tuples of arrays, records and None. Its `address` is valid while it lives."""
+
+    def __init__(self, state: Any) -> None:
+        self.state = state
+        self._words = np.array(list(_words(state)), np.intp)
+        self.address: int = self._words.ctypes.data
+
+
+def _words(state: Any) -> Iterator[int]:
+    if isinstance(state, tuple):
+        for part in state:
+            yield from _words(part)
+    elif isinstance(state, np.ndarray):
+        owner = parent = 0
+        yield from (owner, parent, state.size, state.itemsize, state.ctypes.data)
+        yield from (*state.shape, *state.strides)
+    elif isinstance(state, np.void):
+        yield state.base.ctypes.data  # type: ignore[attr-defined]
+    elif state is None:
+        yield 0
+    else:
+        raise TypeError(f"a {type(state).__name__} cannot be pinned; keep numbers in a record")
+
+
+def unpinner(example: Any) -> Any:
+    """A function for compiled code: from a `Pinned.address` to a state of the example's type."""
+    return _unpinner(numba.typeof(example))
+
+
+def _unpinner(kind: Any) -> Any:
+    @intrinsic
+    def unpinned(_: Any, address: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            pointer = context.get_value_type(kind).as_pointer()
+            return builder.load(builder.inttoptr(values[0], pointer))
+
+        return kind(numba.types.intp), generate
+
+    return unpinned
+
+
+def prebound(function: Any, state: tuple[Any, ...], *example: Any) -> Callable[..., Any]:
+    """`function(*state, *numbers)` as a function of the numbers alone, of the example's types."""
+    pinned = Pinned(state)
+    code = bound(_entry(function, numba.typeof(state)), pinned.address, example)
+    return lambda *numbers: code(pinned.address, numbers)
+
+
+@functools.cache
+def _entry(function: Any, kind: Any) -> Any:
+    unpinned = _unpinner(kind)
+
+    def entry(address: int, numbers: Any) -> Any:
+        return function(*(unpinned(address) + numbers))
+
+    # Machine code is linked by name, so no two entries may share one.
+    unique = hashlib.sha256(f"{function.__module__}{kind}".encode()).hexdigest()[:8]
+    entry.__name__ = entry.__qualname__ = f"{function.__name__}_{unique}"
+    return compiled(entry)

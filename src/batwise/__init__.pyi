@@ -1,3 +1,4 @@
+from .advice.advise import advise_limits as advise_limits
 from .campaigns.evaluate import evaluate as evaluate
 from .drivers.batsim.preset import PresetScheduler as PresetScheduler
 from .drivers.checking import check_policy as check_policy

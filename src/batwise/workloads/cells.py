@@ -44,6 +44,11 @@ class Cells:
         batches = iter(lambda: list(islice(rest, 50_000)), [])
         return cls.of_tables((table_of(batch, found) for batch in batches), found)
 
+    @classmethod
+    def of_frame(cls, frame: pd.DataFrame, found: dict[str, Column]) -> "Cells":
+        columns = {at: _as_text(frame.iloc[:, at]) for at in positions_of(found)}
+        return cls(found, columns, np.asarray(frame.index), "row {}")
+
     def __contains__(self, name: str) -> bool:
         return name in self.found
 
@@ -67,6 +72,13 @@ class Cells:
 
     def error(self, name: str, row: int, cause: object) -> LogError:
         return LogError(self.describe(name, row, cause))
+
+
+def _as_text(column: pd.Series) -> pa.ChunkedArray:
+    texts = column.astype(str)
+    if column.dtype.kind == "f":
+        texts = texts.str.removesuffix(".0")
+    return pa.chunked_array(pa.array(texts.where(column.notna(), ""), TEXT))
 
 
 def positions_of(found: Mapping[str, Column]) -> list[int]:

@@ -28,7 +28,7 @@ def utc_offset(zone: datetime.tzinfo | None, unix_time: float) -> float:
 
 
 def unix_times(
-    readings: Mapping[str, np.ndarray], zone: zoneinfo.ZoneInfo, ids: np.ndarray, spans: np.ndarray
+    readings: Mapping[str, np.ndarray], zone: datetime.tzinfo, ids: np.ndarray, spans: np.ndarray
 ) -> dict[str, np.ndarray]:
     """`readings` go from submit to end. `spans` are the logged seconds from start to end.
 
@@ -52,7 +52,7 @@ def unix_times(
     return times
 
 
-def _meanings(clock: np.ndarray, zone: zoneinfo.ZoneInfo) -> tuple[np.ndarray, np.ndarray]:
+def _meanings(clock: np.ndarray, zone: datetime.tzinfo) -> tuple[np.ndarray, np.ndarray]:
     codes, steps = pd.factorize(np.nan_to_num(clock) // _STEP * _STEP)
     offsets = np.zeros((2, len(steps)))
     for position, step in enumerate(steps.tolist()):

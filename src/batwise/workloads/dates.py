@@ -48,7 +48,7 @@ def _plainly_spelled(column: pa.ChunkedArray, unit: float) -> tuple[np.ndarray, 
         # A cast that fails does so slowly, so a few cells go ahead.
         floats(column[:9])
         seconds[known] = floats(column) * unit
-        return seconds, False
+        return np.where(np.isinf(seconds), np.nan, seconds), False
     local = not _WITH_OFFSET.search(first)
     stamps = pa.timestamp("us", None if local else "UTC")
     column[:9].cast(stamps)

@@ -5,14 +5,12 @@ import re
 import zoneinfo
 from typing import Any
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from batwise.workloads import jobcomp, pbs, spreadsheets, swf_lines, units
 from batwise.workloads.accounting import parse_records
 from batwise.workloads.batsim_json import parse_batsim_json
-from batwise.workloads.cells import TEXT, Cells, positions_of
+from batwise.workloads.cells import Cells
 from batwise.workloads.columns import Layout
 from batwise.workloads.errors import FORMATS, LogError, NoJobs
 from batwise.workloads.header import Header, find_header, given_header
@@ -68,17 +66,8 @@ def parse_frame(frame: pd.DataFrame, layout: Layout, zone: _Zone) -> Records:
         raise LogError(f"columns lists {len(headings)} columns, but it has {frame.shape[1]}")
     if lack := layout.lack(headings, to_simulate=False):
         raise LogError(lack)
-    found = layout.locate(headings)
-    columns = {at: _as_text(frame.iloc[:, at]) for at in positions_of(found)}
-    cells = Cells(found, columns, np.asarray(frame.index), "row {}")
+    cells = Cells.of_frame(frame, layout.locate(headings))
     return _table_records(cells, headings, layout, zone)
-
-
-def _as_text(column: pd.Series) -> pa.ChunkedArray:
-    texts = column.astype(str)
-    if column.dtype.kind == "f":
-        texts = texts.str.removesuffix(".0")
-    return pa.chunked_array(pa.array(texts.where(column.notna(), ""), TEXT))
 
 
 def _table_records(cells: Cells, headings: list[str], layout: Layout, zone: _Zone) -> Records:

@@ -63,7 +63,8 @@ class Block(NamedTuple):
 class Source:
     """The content can be read once, by `blocks`, `lines` or `text`."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
+    def __init__(self, stream: IO[bytes], most_lines: int | None = None) -> None:
+        self._most_lines = most_lines or MAX_LINES
         self._stream, self._size, self._digest = stream, 0, hashlib.sha256()
         self._start = self._read(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
         self.head = _normalized(self._start).decode()
@@ -123,6 +124,8 @@ class Source:
                 block, rest = block.split(count)
                 pending = rest.content + pending
             first += len(block.edges) - 1
+            if first - 1 > self._most_lines:
+                raise _over_the_limit(f"{self._most_lines:,} lines")
             if block.first <= skip:
                 block = block.split(min(skip + 1, first) - block.first)[1]
             if block.content:
@@ -147,7 +150,7 @@ class Source:
 
 
 @contextmanager
-def open_source(path: str) -> Iterator[Source]:
+def open_source(path: str, most_lines: int | None = None) -> Iterator[Source]:
     """The path of standard input is `-`."""
     if path == "-" and sys.stdin.isatty():
         raise LogError("it is a terminal; pipe a log in, or name a file")
@@ -158,7 +161,7 @@ def open_source(path: str) -> Iterator[Source]:
     except (OSError, ValueError) as error:
         raise _unreadable(error) from error
     with stream:
-        yield Source(stream)
+        yield Source(stream, most_lines)
 
 
 def _normalized(content: bytes) -> bytes:
@@ -176,8 +179,6 @@ def _block(content: bytes, first: int) -> Block:
     edges = np.append(0, np.flatnonzero(np.frombuffer(content, np.uint8) == ord("\n")) + 1)
     for long in np.flatnonzero(np.diff(edges) > MAX_LINE_LENGTH + 1)[:1]:
         raise _too_long(first + long)
-    if first + len(edges) - 2 > MAX_LINES:
-        raise _over_the_limit(f"{MAX_LINES:,} lines")
     return Block(content, first, edges)
 
 

@@ -16,7 +16,7 @@ import pyarrow.csv
 
 from batwise.workloads import aligned
 from batwise.workloads.cells import TEXT, Cells, Row, marks, positions_of, table_of
-from batwise.workloads.columns import Column, Layout
+from batwise.workloads.columns import INSTANTS, Column, Layout
 from batwise.workloads.errors import LogError
 from batwise.workloads.header import Header, is_comment
 from batwise.workloads.repair import Repair
@@ -115,8 +115,8 @@ def _trusted(
     table: pa.Table, numbers: np.ndarray, block: Block, header: Header, found: Mapping[str, Column]
 ) -> np.ndarray:
     """The rows that are jobs as they stand, and not empty, a header or part of a broken row."""
-    submit = table[str((found.get("submit") or found["eligible"]).position)]
-    trusted = marks(pc.match_substring_regex(submit, r"^ *[^ ]* ?[^ ]*[0-9]"))
+    times = table[str(next(found[name] for name in INSTANTS if name in found).position)]
+    trusted = marks(pc.match_substring_regex(times, r"^ *[^ ]* ?[^ ]*[0-9]"))
     if header.separator and not header.quoted and len(numbers) < len(block.numbers):
         short = [
             number

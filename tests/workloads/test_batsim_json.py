@@ -120,3 +120,30 @@ def test_a_refused_conversion_writes_nothing(read, tmp_path, name, message):
     with pytest.raises(BatwiseError, match=message):
         write_log(read([job(1, "mpi")]), tmp_path / name)
     assert [path.name for path in tmp_path.iterdir()] == ["in.json"]
+
+
+def test_a_workload_of_batsim_5(read):
+    spread = {"generation_strategy": "DefinedAmountsSpreadUniformly"}
+    profiles = {
+        "ten": {"type": "DelayProfile", "delay": 10},
+        "thrice": {"type": "SequentialCompositionProfile", "repeat": 3, "seq": ["ten", "ten"]},
+        "mpi": {"type": "TraceReplayProfile", "trace_type": "SMPI", "filename": "traces/ft.txt"},
+        "mixed": {"type": "SequentialCompositionProfile", "seq": ["ten", "mpi"]},
+        "even": {"type": "ParallelTaskHomogeneousProfile", "cpu": 8, "com": 0, **spread},
+        "quiet": {"type": "ParallelTaskProfile", "cpu": [1, 2]},
+    }
+    data = ['{"user": "ann"}', {"user": "bob", "nodes": [1]}, "not JSON"]
+    workload = read([job(n, "thrice", extra_data=each) for n, each in enumerate(data)], profiles)
+    assert workload.jobs["runtime"].tolist() == [60] * 3
+    assert workload.jobs["user"].tolist() == ["ann", "bob", ""]
+    assert workload.profiles == {
+        **PROFILES,
+        "even": {"type": "parallel_homogeneous_total", "cpu": 8, "com": 0},
+        "quiet": {"type": "parallel", "cpu": [1, 2], "com": [0] * 4},
+    }
+
+
+def test_a_profile_that_batsim_4_lacks_is_not_written_for_it(read, tmp_path):
+    workload = read([job()], {"ten": {"type": "ForkJoinCompositionProfile"}})
+    with pytest.raises(BatwiseError, match="'ten': Batsim 4 has nothing like"):
+        write_batsim_json(workload, tmp_path / "out.json")

@@ -23,15 +23,6 @@ SACCT = f"{HEADER}\n{ROWS}"
 EPOCH = 1704067200
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(text, **options):
-        (tmp_path / "log").write_text(text, encoding="utf-8")
-        return read_log(tmp_path / "log", **options)
-
-    return read
-
-
 def test_sacct(read):
     workload = read(SACCT)
     expected = {

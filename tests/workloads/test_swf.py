@@ -77,6 +77,11 @@ FORMS = {
     "named columns": HEADER + NAMES + JOBS.replace(" ", ";"),
     "quoted comments": "".join(f'"{line}";;\n' for line in HEADER.splitlines())
     + JOBS.replace(" ", ";"),
+    "fields of the site's own": CLEAN.replace(
+        "-1 -1 -1\n", "-1 -1 -1 7 {" + "3," * 40 + "4} a;b\n"
+    ),
+    "hosts as fields": HEADER
+    + "".join(f"{job}{' 5' * n}\n" for n, job in enumerate(JOBS.splitlines(), 1)),
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
@@ -106,6 +111,20 @@ def test_columns_meant_for_a_table_leave_swf_alone(read):
 
 def test_repeated_ids_become_unique(read):
     assert read(CLEAN.replace("\n10 ", "\n1 ")).jobs["id"].tolist() == ["1", "1-2", "2"]
+
+
+@pytest.mark.parametrize("summary", [[(300, 1)], []])
+def test_the_parts_of_a_checkpointed_job_are_one_job(read, summary):
+    lines = [(1, *each) for each in (*summary, (120, 2), (80, 2), (100, 3))] + [(2, 50, 2)]
+    text = "".join(
+        f"{n} 0 9 {run} 1 -1 -1 1 600 -1 {status}{' -1' * 7}\n" for n, run, status in lines
+    )
+    workload = read(text)
+    assert workload.jobs[["id", "runtime", "state"]].to_numpy().tolist() == [
+        [1, 300, "COMPLETED"],
+        [2, 50, ""],
+    ]
+    assert workload.dropped == {}
 
 
 def test_a_log_that_starts_before_zero_is_moved(read):

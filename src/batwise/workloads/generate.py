@@ -42,6 +42,8 @@ def generate_workload(
         raise BatwiseError(f"a machine of {procs} processors cannot have nodes of {node_procs}")
     if not 0.01 <= load <= 10:
         raise BatwiseError("the load must be from 0.01 to 10")
+    if seed < 0:
+        raise BatwiseError("the seed must be 0 or more")
     random = np.random.default_rng(seed)
     records = _bursts(random, jobs, procs // node_procs)
     records["procs"] = records.pop("nodes") * node_procs

@@ -17,6 +17,7 @@ _HEADINGS = (
     "Eligible", "Start", "End", "Runtime", "Walltime", "ReqCPUS", "AllocCPUS",
     "ReqNodes", "NNodes", "ReqMem", "RequestedGPUs", "RequestedGPUType", "Exclusive",
 )  # fmt: skip
+_SUBMIT, _END = _HEADINGS.index("Submit"), _HEADINGS.index("End")
 _OUT_OF_TIME = ("-11", "-29")
 """The exit status of a job that passed its walltime, in Torque and in PBS."""
 
@@ -39,6 +40,7 @@ def utc_offset(head: str) -> float | None:
 def _rows(source: Source) -> Iterator[Row]:
     """A job's S event says that it runs, E that it has ended, and R that it will run again."""
     running: dict[str, tuple[int, str]] = {}
+    requeued: dict[str, str] = {}
     begun = False
     for number, line in source.lines():
         event = EVENT.match(line)
@@ -53,7 +55,13 @@ def _rows(source: Source) -> Iterator[Row]:
             running[job] = number, message
         elif letter == "E" or (letter == "R" and " end=" in message):
             running.pop(job, None)
-            yield number, _row(job, letter, message, number)
+            row = _row(job, letter, message, number)
+            # PBS keeps a job's first times. Like Slurm, count a new run from the last one's end.
+            if job in requeued:
+                row[_SUBMIT] = requeued.pop(job)
+            if letter == "R":
+                requeued[job] = row[_END]
+            yield number, row
     for job, (number, message) in running.items():
         yield number, _row(job, "S", message, number)
 
@@ -70,6 +78,9 @@ def _row(job: str, letter: str, message: str, number: int) -> list[str]:
     task = parts and (parts[2] or parts[3])
     chunks = _chunks(asked("select") or asked("nodes"))
     held, hosts = _held(keys.get("exec_host", ""))
+    held = held or _integer(
+        keys.get("total_execution_slots", keys.get("resources_used.ncpus", "")), 0
+    )
     procs = _requested_procs(keys, chunks)
     start = keys.get("start", "").strip("0") and keys["start"]
     runtime = keys.get("resources_used.walltime", "") if start else ""

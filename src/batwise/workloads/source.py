@@ -112,16 +112,12 @@ class Source:
             if ended and pending[-1:] not in b"\r\n":
                 pending += b"\n"
             # A carriage return at the very end may be half of a CRLF.
-            cut = (
-                len(pending)
-                if ended
-                else (pending.rfind(b"\n") + 1 or pending.rfind(b"\r", 0, -1) + 1)
-            )
+            cut = max(pending.rfind(b"\n"), pending.rfind(b"\r", 0, None if ended else -1)) + 1
             block, pending = _block(pending[:cut], first), pending[cut:]
             if len(pending) > MAX_LINE_LENGTH:
                 raise _too_long(first + len(block.edges) - 1)
-            if whole_rows and not ended and (count := whole_rows(block)):
-                block, rest = block.split(count)
+            if whole_rows and not ended:
+                block, rest = block.split(whole_rows(block))
                 pending = rest.content + pending
             first += len(block.edges) - 1
             if first - 1 > self._most_lines:

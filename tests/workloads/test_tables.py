@@ -12,7 +12,10 @@ from batwise.workloads import source
 from batwise.workloads.ids import id_order
 
 pytestmark = pytest.mark.filterwarnings("error::batwise.BatwiseWarning")
-WIDTHS = {"JobID": -12, "JobName": 8, "User": 6, "Submit": 19, "Start": 19, "End": 19, "Timelimit": 10, "ReqCPUS": 7, "State": 10}  # fmt: skip
+WIDTHS = {
+    "JobID": -12, "JobName": 8, "User": 6, "Submit": 19, "Start": 19, "End": 19,
+    "Timelimit": 10, "ReqCPUS": 7, "State": 10,
+}  # fmt: skip
 JOB = {
     "JobID": "1", "JobName": "fit", "User": "eve", "Submit": "2024-05-06T09:00:00",
     "Start": "2024-05-06T09:02:00", "End": "2024-05-06T09:07:00", "Timelimit": "00:30:00",
@@ -101,10 +104,11 @@ FREE = {
     "WorkDir": "/w",
     "SubmitLine": "sbatch x",
 }
+OWNER, TIMES = "User Account Partition", "Submit Start End"
 ORDERS = [
-    "JobID JobName User Account Partition Constraints Submit Start End Timelimit ReqCPUS WorkDir SubmitLine",
-    "JobID Constraints User Account Partition Submit Start End Timelimit ReqCPUS WorkDir JobName SubmitLine",
-    "JobID SubmitLine Submit Start End WorkDir Timelimit ReqCPUS Constraints User Account Partition JobName",
+    f"JobID JobName {OWNER} Constraints {TIMES} Timelimit ReqCPUS WorkDir SubmitLine",
+    f"JobID Constraints {OWNER} {TIMES} Timelimit ReqCPUS WorkDir JobName SubmitLine",
+    f"JobID SubmitLine {TIMES} WorkDir Timelimit ReqCPUS Constraints {OWNER} JobName",
 ]
 
 
@@ -267,8 +271,8 @@ def test_the_hour_that_comes_twice(read):
 @pytest.mark.parametrize(
     "text",
     [
-        "# Version: 8.1\nlong:n3:lab:eve:fit:7:sge:0:1700000000:1700000005:1700000009:0:0:4:-l a=1,b=2,c=3:0\n",
-        '"JOB_FINISH" "10.1" 1700000009 7 501 33554450 2 1700000000 0 0 1700000005 "eve" "normal" "" "" "" "n1" "/w" "" "" ""\n',
+        "# Version: 8.1\nlong:n3:lab:eve:fit:7:sge:0:1700000000:1700000005:0:4:-l a=1,b=2,c=3:0\n",
+        '"JOB_FINISH" "10.1" 1700000009 7 501 2 1700000000 0 0 "eve" "normal" "" "" "n1" ""\n',
         '{"job_number": 7, "owner": "eve"}\n{"job_number": 8, "owner": "eve"}\n',
     ],
 )  # fmt: skip

@@ -1,0 +1,1 @@
+"""Run a site's jobs on the model of its Slurm."""

@@ -1,5 +1,7 @@
 """Small workloads written out in tests."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -12,6 +14,15 @@ def workload(procs, *jobs):
     table = pd.DataFrame(rows, columns=["submit", "procs", "runtime", "walltime", "user"])
     table = table.astype({"submit": float, "runtime": float, "walltime": float})
     return Workload("made", table.assign(id=np.arange(1, len(rows) + 1), wait=np.nan), procs)
+
+
+def with_arrays(log, seed):
+    """Some jobs become arrays, whose tasks differ only in their runtimes."""
+    random = np.random.default_rng(seed)
+    tasks = random.choice([1, 1, 1, 2, 7], len(log.jobs))
+    jobs = log.jobs.loc[log.jobs.index.repeat(tasks)].reset_index(drop=True)
+    runtimes = random.choice([5.0, 50, 100, 200, 400, 900], len(jobs))
+    return replace(log, jobs=jobs.assign(id=jobs.index + 1, runtime=runtimes))
 
 
 def starts(schedule):

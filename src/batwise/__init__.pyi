@@ -6,7 +6,9 @@ from .drivers.simulation import simulate as simulate
 from .errors import BatwiseError as BatwiseError
 from .errors import BatwiseWarning as BatwiseWarning
 from .platforms.design import make_platform as make_platform
+from .policies.agent import Agent as Agent
 from .policies.presets import resolve_policy as resolve_policy
+from .policies.scheduler import Scheduler as Scheduler
 from .prediction.runtime.check import check_predictor as check_predictor
 from .prediction.runtime.evaluation import evaluate_runtimes as evaluate_runtimes
 from .prediction.runtime.models import predict_runtime as predict_runtime

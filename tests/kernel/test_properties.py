@@ -1,19 +1,19 @@
 """What holds for every combination of order, backfill, estimate, placement and guard."""
 
-import heapq
+from dataclasses import replace
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from made import starts
+from made import starts, with_arrays
 
 from batwise.drivers.checking import MACHINE, check_on, crowded_log, hosts_of
-from batwise.drivers.embedded.run import run_embedded
-from batwise.drivers.handler import Scheduler
+from batwise.drivers.embedded.run import arrivals_of, run_embedded, start_times
+from batwise.drivers.embedded.stepwise import run_stepwise
+from batwise.kernel.groups import UNGROUPED
+from batwise.platforms.outages import Outages
 from batwise.policies.orders import TUTORS, Request
 from batwise.policies.presets import PRESETS, resolve_policy
-from batwise.prediction.runtime.logged_jobs import jobs_of
 
 BACKFILLS = ["none", "easy", "conservative", "greedy"]
 PLACEMENTS = ["any", "contiguous", "cabinet"]
@@ -76,24 +76,34 @@ def test_only_greedy_pushes_back_the_shadow_time(name, backfill, placement):
 
 
 @pytest.mark.parametrize("name", PRESETS)
-def test_the_online_scheduler_decides_as_the_engine_does(name):
+def test_the_handler_decides_as_the_compiled_loop_does(name):
     number = PRESETS.index(name)
     options = {"backfill": BACKFILLS[number % 4], "placement": PLACEMENTS[number % 3]}
-    policy, log = (
-        resolve_policy(name, **options),
-        crowded_log(number, jobs=1100),
-    )  # so that it grows
-    scheduler, arriving, ends = Scheduler(policy, MACHINE), jobs_of(log)[::-1], []
-    lengths = np.minimum(log.jobs["runtime"], log.jobs["walltime"]).tolist()
-    began, held = [-1] * len(lengths), [[] for _ in lengths]
-    while arriving or ends:
-        now = min([job.submit for job in arriving[-1:]] + [end for end, _ in ends[:1]])
-        while arriving and arriving[-1].submit == now:
-            scheduler.submit(arriving.pop())
-        while ends and ends[0][0] == now:
-            scheduler.finish(-heapq.heappop(ends)[1], now)  # last first, unlike the engine
-        for job, runs in scheduler.decide(now):
-            began[job], held[job] = now, [h for first, last in runs for h in range(first, last + 1)]
-            heapq.heappush(ends, (now + lengths[job], -job))
-    schedule = run_embedded(log, policy, MACHINE)
-    assert (began, held) == (starts(schedule), hosts_of(schedule))
+    policy = resolve_policy(name, **options)
+    log = with_arrays(crowded_log(number, jobs=600), number)  # enough for the kernel to grow
+    whole, stepwise = run_embedded(log, policy, MACHINE), run_stepwise(log, policy, MACHINE)
+    assert len(log.jobs) > 1024
+    assert (starts(stepwise), hosts_of(stepwise)) == (starts(whole), hosts_of(whole))
+
+
+@pytest.mark.parametrize("backfill", BACKFILLS)
+@pytest.mark.parametrize("name", ["fcfs", "f2", "wfp3", "unicef", "kbj", "kbj-slowdown"])
+def test_grouping_jobs_changes_no_schedule(name, backfill):
+    for seed, guard in enumerate(["off", 3000]):
+        log, policy = with_arrays(crowded_log(seed), seed), resolve_policy(name, guard=guard)
+        rules = replace(policy, backfill=backfill).rules(MACHINE, Outages())
+        alone = replace(rules, scorer=replace(rules.scorer, grouping=UNGROUPED))
+        arrivals = arrivals_of(log)
+        assert start_times(arrivals, rules).tolist() == start_times(arrivals, alone).tolist()
+
+
+@pytest.mark.parametrize("backfill", BACKFILLS)
+@pytest.mark.parametrize("placement", ["any", "contiguous"])
+def test_tenths_of_seconds_are_scheduled_as_seconds_are(backfill, placement):
+    for log in map(crowded_log, range(5)):
+        times = log.jobs[["submit", "runtime", "walltime"]] + [1, 2, 2]
+        whole, tenths = (replace(log, jobs=log.jobs.assign(**times / by)) for by in (1, 10))
+        options = {"backfill": backfill, "placement": placement}
+        expected = run_embedded(whole, resolve_policy("spt", guard=500, **options), MACHINE)
+        found = run_embedded(tenths, resolve_policy("spt", guard=50, **options), MACHINE)
+        assert (10 * found.jobs["start"]).round(3).equals(expected.jobs["start"])

@@ -41,6 +41,11 @@ def test_a_job_that_would_end_just_after_the_shadow_time_waits():
     assert starts(simulate(log)) == [0, 100, 110, 3]
 
 
+def test_a_job_that_ends_at_the_shadow_time_is_backfilled_whatever_floats_make_of_tenths():
+    log = workload(2, (0, 1, 0.3, 0.3), (0.1, 2, 1, 1), (0.1, 1, 0.2, 0.2))
+    assert starts(simulate(log)) == [0, 0.3, 0.1]
+
+
 def test_all_jobs_that_end_at_the_shadow_time_give_spare_processors():
     log = workload(4, (0, 1, 100, 100), (0, 2, 100, 100), (1, 2, 10, 10), (2, 1, 900, 900))
     assert starts(simulate(log)) == [0, 0, 100, 2]

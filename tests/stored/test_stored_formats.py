@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import batwise
-from batwise.campaigns.kept import recall
+from batwise.campaigns.run_cache import recall
 from batwise.slurm.server.store import Store
 from batwise.training.checkpoint import Checkpoint
 

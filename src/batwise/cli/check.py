@@ -12,7 +12,7 @@ def check(
     policy: Annotated[str, typer.Argument(metavar="FILE|NAME", help="Usually your .py file.")],
     as_json: Json = False,
 ) -> None:
-    """Check that your own order gives valid, repeatable schedules in every mode."""
+    """Check that your own order, scheduler or agent gives valid, repeatable schedules."""
     from batwise.cli.printing import print_json
     from batwise.drivers.checking import check_policy
 

@@ -1,7 +1,7 @@
 """`batwise simulate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,16 +10,13 @@ from batwise.cli.app import Json, Log, Procs, app
 
 
 @app.command()
+@scheduling.options()
 def simulate(
+    *,
     log: Log,
     policy: scheduling.PolicyName = "fcfs",
-    backfill: scheduling.Backfill = None,
-    estimate: scheduling.Estimate = None,
-    placement: scheduling.Placement = None,
-    guard: scheduling.Guard = None,
+    options: dict[str, Any],
     procs: Procs = None,
-    platform: scheduling.Platform = None,
-    engine: scheduling.Engine = "embedded",
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="DIR", help="Gets out_jobs.csv.")
     ] = None,
@@ -29,19 +26,19 @@ def simulate(
     from batwise.cli.printing import print_json, print_table
     from batwise.drivers import simulation
     from batwise.policies.presets import resolve_policy
-    from batwise.reports.runs import write_run
     from batwise.reports.wording import summary_cells
     from batwise.schedules.metrics import summarize
     from batwise.workloads.read import read_log
 
-    chosen = resolve_policy(
-        policy, backfill=backfill, estimate=estimate, placement=placement, guard=guard
-    )
-    workload = read_log(log, procs=procs)
-    schedule = simulation.simulate(workload, chosen, procs=procs, platform=platform, engine=engine)
+    named = [policy, *(options.get(name) for name in ("estimate", "platform", "outages"))]
+    chosen = resolve_policy(policy, **scheduling.of_policy(options))
+    workload = read_log(log)
+    schedule = simulation.simulate(workload, chosen, procs=procs, **options)
     if output is not None:
-        files = [file for file in (policy, estimate, platform) if file and Path(file).is_file()]
-        write_run(output, schedule, [workload, *files])
+        from batwise.reports.runs import write_run
+
+        files = [file for file in named if file and Path(file).is_file()]
+        write_run(output, schedule, [workload, *files], policy=chosen)
     summary = summarize(schedule)
     if as_json:
         print_json(summary)

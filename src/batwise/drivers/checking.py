@@ -6,13 +6,15 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from batwise.drivers.embedded.run import run_embedded
+from batwise.drivers.simulation import run_here
 from batwise.errors import BatwiseError
 from batwise.kernel.placement import PLACEMENTS
 from batwise.kernel.state import BACKFILLS
 from batwise.platforms.machine import Machine
-from batwise.policies.policy import Policy
+from batwise.policies.agent import Agent
+from batwise.policies.policy import Policy, WholeStep
 from batwise.policies.presets import PolicyLike, resolve_policy
+from batwise.prediction.runtime.scripts import blaming
 from batwise.schedules.schedule import Schedule
 from batwise.workloads.workload import Workload
 
@@ -28,19 +30,25 @@ _RULES = (
 def check_policy(policy: PolicyLike) -> list[str]:
     """Return the rules that the policy keeps, or raise BatwiseError at the first it breaks."""
     resolved = resolve_policy(policy)
-    for seed, (backfill, placement) in enumerate(product(BACKFILLS, PLACEMENTS)):
-        check_on(crowded_log(seed), replace(resolved, backfill=backfill, placement=placement))
-    return list(_RULES)
+    order, whole = resolved.order, isinstance(resolved.order, WholeStep)
+    picks = isinstance(order, Agent) or getattr(order, "is_agent", False)
+    with blaming(getattr(order, "path", None)):
+        for seed, (backfill, placement) in enumerate(product(BACKFILLS, PLACEMENTS)):
+            if not (picks and backfill == "conservative"):
+                varied = replace(resolved, backfill=backfill, placement=placement)
+                check_on(crowded_log(seed), resolved if whole else varied)
+    return ["gives valid schedules" if whole else _RULES[0], *_RULES[1:]]
 
 
 def check_on(log: Workload, policy: Policy) -> None:
-    schedule = run_embedded(log, policy, MACHINE)
-    if flaw := first_flaw(log, schedule, policy.placement == "contiguous"):
+    machine = MACHINE.with_power() if policy.switches_hosts else MACHINE
+    schedule, whole = run_here(log, policy, machine), isinstance(policy.order, WholeStep)
+    if flaw := first_flaw(log, schedule, policy.placement == "contiguous", may_reject=whole):
         raise BatwiseError(f"{policy.name}: {flaw}")
-    if _decisions(run_embedded(log, policy, MACHINE)) != _decisions(schedule):
+    if _decisions(run_here(log, policy, machine)) != _decisions(schedule):
         raise BatwiseError(f"{policy.name}: two runs on one log differ; remove any randomness")
     now = log.jobs["submit"].quantile(2 / 3)
-    other = run_embedded(_with_other_runtimes(log, schedule, now), policy, MACHINE)
+    other = run_here(_with_other_runtimes(log, schedule, now), policy, machine)
     if _decisions(other, now) != _decisions(schedule, now):
         raise BatwiseError(f"{policy.name}: a decision changed with an unfinished job's runtime")
 
@@ -67,9 +75,11 @@ def hosts_of(schedule: Schedule) -> list[list[int]]:
     return held
 
 
-def first_flaw(log: Workload, schedule: Schedule, contiguous: bool) -> str | None:
+def first_flaw(
+    log: Workload, schedule: Schedule, contiguous: bool, may_reject: bool = False
+) -> str | None:
     jobs, held, size = schedule.jobs, hosts_of(schedule), schedule.machine.procs
-    if (jobs["start"].isna() != (jobs["procs"] > size)).any():
+    if not may_reject and (jobs["start"].isna() != (jobs["procs"] > size)).any():
         return "a job neither ran nor was too large"
     lengths = np.minimum(log.jobs["runtime"], log.jobs["walltime"]).to_numpy()
     free_from = np.full(size, -np.inf)
@@ -77,7 +87,7 @@ def first_flaw(log: Workload, schedule: Schedule, contiguous: bool) -> str | Non
         hosts = held[job.Index]
         flaws = {
             "started before its submission": job.start < job.submit,
-            "did not run for its runtime": job.finish != job.start + lengths[job.Index],
+            "did not run for its runtime": abs(job.finish - job.start - lengths[job.Index]) > 1e-6,
             "got the wrong number of hosts": not len(set(hosts)) == len(hosts) == job.procs,
             "got a busy host": (free_from[hosts] > job.start).any(),
             "got scattered hosts": contiguous and np.ptp(hosts) >= job.procs,

@@ -7,9 +7,10 @@ import numpy as np
 from procset import ProcSet
 
 from batwise.drivers import events as heard
-from batwise.drivers.estimates import Estimates
+from batwise.drivers.class_handler import ClassHandler
+from batwise.drivers.estimates import Estimates, checked_runtime
 from batwise.drivers.events import Decisions, Event, Handler, Hosts, Switch
-from batwise.errors import BatwiseError
+from batwise.drivers.picker import picker_for
 from batwise.kernel import decisions, scoring, state
 from batwise.kernel import ledger as ledgers
 from batwise.kernel.compiling import inlined
@@ -19,7 +20,9 @@ from batwise.kernel.pinning import prebound
 from batwise.kernel.state import Kernel
 from batwise.platforms.machine import Machine
 from batwise.platforms.outages import Outages
-from batwise.policies.policy import ORACLE, Policy
+from batwise.policies.policy import Policy
+from batwise.policies.scheduler import SchedulerClass
+from batwise.policies.user_files import FileScheduler
 from batwise.prediction.runtime.predictor import Job
 
 _UNLIMITED = 1e12
@@ -33,6 +36,9 @@ def new_handler(
 
     Without `requeue`, a job whose host goes away is left to finish.
     """
+    order = policy.order.loaded() if isinstance(policy.order, FileScheduler) else policy.order
+    if isinstance(order, SchedulerClass):
+        return ClassHandler(order.new(), policy, machine, outages, requeue)
     return KernelHandler(policy, machine, outages, requeue)
 
 
@@ -49,6 +55,7 @@ class KernelHandler:
         self._asked: set[float] = set()
         self._away_for_good = False
         self._use(state.new_kernel(self._rules, 1024))  # compiles now, not while a peer waits
+        self._picker = picker_for(self._rules, self._kernel)
 
     def handle(self, now: float, events: Sequence[Event]) -> Decisions:
         now, made, book = float(now), Decisions(), self._kernel.ledger.state
@@ -70,6 +77,9 @@ class KernelHandler:
         if self._away_for_good:
             made.rejections += self._drop_unplaceable()
         wake = self._tell(_DECIDE, now)
+        if self._picker:
+            self._picker.finish_turn(self._kernel)
+            wake = self._tell(_DECIDE, now)  # nothing is due, but the turn may have set timers
         scoring.check(self._kernel.scoring, self._rules.scorer, self._policy.name)
         self._collect(made, *before)
         if now < wake < np.inf and wake not in self._asked:
@@ -86,10 +96,7 @@ class KernelHandler:
         return self._apply(what, now, first, stop, 0, 0.0, 0.0, 0, 0)
 
     def _submit(self, job: Job, runtime: float | None, made: Decisions) -> None:
-        if (self._policy.estimate == ORACLE) != (runtime is not None):
-            raise BatwiseError(
-                "a scheduler is not told true runtimes; for the oracle use `batwise simulate`"
-            )
+        runtime = checked_runtime(self._policy, runtime)
         job = job._replace(walltime=float(min(job.walltime, _UNLIMITED)))
         procs, estimate = min(job.procs, self._rules.machine.procs + 1), runtime or job.walltime
         if procs > self._rules.machine.procs:

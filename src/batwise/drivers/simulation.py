@@ -1,18 +1,23 @@
 """Run one policy on one log, on either driver."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from batwise.drivers.batsim.arguments import BatsimArguments
 from batwise.drivers.embedded.run import run_embedded
 from batwise.errors import BatwiseError, warn
 from batwise.files.outputs import StrPath
 from batwise.platforms.machine import Machine
-from batwise.platforms.simgrid import read_platform
+from batwise.platforms.outages import Outages
 from batwise.policies.learned import LearnedOrder
-from batwise.policies.policy import Policy
+from batwise.policies.policy import Policy, WholeStep
 from batwise.policies.presets import PolicyLike, resolve_policy
 from batwise.prediction.runtime.catalog import warn_if_fitted_on
+from batwise.prediction.runtime.scripts import blaming
 from batwise.schedules.schedule import Schedule
 from batwise.workloads.read import Log, read_log
 from batwise.workloads.workload import Workload
@@ -29,42 +34,85 @@ def simulate(
     estimate: Any = None,
     placement: str | None = None,
     guard: float | str | None = None,
+    power_down: float | str | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    outages: StrPath | pd.DataFrame | Outages | None = None,
     procs: int | None = None,
     platform: StrPath | None = None,
+    master: str | None = None,
     engine: str = "embedded",
+    batsim_args: str | Sequence[str] = (),
 ) -> Schedule:
     """Schedule a log's jobs. Options that are left out are the policy's own.
 
     The machine is the SimGrid `platform`, else `procs` processors, else the log's own size.
+    `outages` is a file or a frame with `start`, `end`, `hosts` and perhaps `planned`.
     """
     if engine not in ENGINES:
         raise BatwiseError(f"unknown engine {engine!r}; choose from {', '.join(ENGINES)}")
+    choices = {"backfill": backfill, "placement": placement, "guard": guard}
     resolved = resolve_policy(
-        policy, backfill=backfill, estimate=estimate, placement=placement, guard=guard
+        policy, estimate=estimate, power_down=power_down, parameters=parameters, **choices
     )
-    workload = read_log(log, procs=procs)
-    machine = _machine(workload, procs, platform)
+    workload, arguments = read_log(log, procs=procs), BatsimArguments.parse(batsim_args, master)
+    machine = machine_of(workload, procs, platform, master, batsim_args)
     _check(workload, resolved, machine)
-    if engine == "embedded":
-        return run_embedded(workload, resolved, machine)
-    from batwise.drivers.batsim.launch import run_batsim  # pybatsim is slow to import
+    if resolved.switches_hosts:
+        machine = machine.with_power()
+    away = outages_of(outages, machine, workload)
+    with blaming(resolved.estimate), blaming(getattr(resolved.order, "path", None)):
+        if engine == "embedded":
+            if arguments.others or arguments.export:
+                raise BatwiseError("those --batsim-args mean something only with --engine batsim")
+            return run_here(workload, resolved, machine, away)
+        from batwise.drivers.batsim.launch import run_batsim  # pybatsim is slow to import
 
-    return run_batsim(
-        replace(workload, procs=machine.procs),
-        resolved,
-        machine,
-        platform=None if platform is None else Path(platform),
-        energy=machine.idle_watts is not None,
-    )
+        return run_batsim(
+            replace(workload, procs=machine.procs),
+            resolved,
+            machine,
+            platform=None if platform is None else Path(platform),
+            arguments=arguments,
+        )
 
 
-def _machine(workload: Workload, procs: int | None, platform: StrPath | None) -> Machine:
+def run_here(
+    workload: Workload, policy: Policy, machine: Machine, outages: Outages | None = None
+) -> Schedule:
+    """In the embedded engine: in one compiled run, unless Python must hear of each instant."""
+    for_good = outages is not None and any(row.end == float("inf") for row in outages.rows)
+    if isinstance(policy.order, WholeStep) or for_good:
+        from batwise.drivers.embedded.stepwise import run_stepwise
+
+        return run_stepwise(workload, policy, machine, outages)
+    return run_embedded(workload, policy, machine, outages)
+
+
+def machine_of(
+    workload: Workload,
+    procs: int | None = None,
+    platform: StrPath | None = None,
+    master: str | None = None,
+    batsim_args: str | Sequence[str] = (),
+) -> Machine:
     if platform is None:
-        return Machine(workload.machine_size())
-    machine = read_platform(platform)
+        if master is not None:
+            raise BatwiseError("--master names a host of a platform, so it needs --platform")
+        return Machine(procs or workload.machine_size())
+    machine = BatsimArguments.parse(batsim_args, master).machine(platform, workload.procs)
     if procs not in (None, machine.procs):
         raise BatwiseError(f"{platform} has {machine.procs} hosts, but --procs says {procs}")
     return machine
+
+
+def outages_of(
+    given: StrPath | pd.DataFrame | Outages | None, machine: Machine, workload: Workload | None
+) -> Outages | None:
+    if given is None or isinstance(given, Outages):
+        return given
+    from batwise.workloads.outage_table import read_outages
+
+    return read_outages(given, machine.procs, workload)
 
 
 def _check(workload: Workload, policy: Policy, machine: Machine) -> None:

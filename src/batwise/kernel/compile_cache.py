@@ -114,7 +114,7 @@ def _of_a_library(value: Any) -> bool:
 
 def reads(function: Any) -> Iterator[Any]:
     """The globals and closure variables that a function names, and its modules' attributes."""
-    names = list(dict.fromkeys(_names(function.__code__)))
+    names = list(dict.fromkeys(names_in(function.__code__)))
     values = [function.__globals__[name] for name in names if name in function.__globals__]
     values += [cell.cell_contents for cell in function.__closure__ or ()]
     modules = set()
@@ -125,8 +125,8 @@ def reads(function: Any) -> Iterator[Any]:
             values += [vars(value)[name] for name in names if name in vars(value)]
 
 
-def _names(code: CodeType) -> Iterator[str]:
+def names_in(code: CodeType) -> Iterator[str]:
     yield from code.co_names
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names(constant)
+            yield from names_in(constant)

@@ -15,7 +15,7 @@ ANY, CONTIGUOUS, CABINET, UNPLACED = range(4)
 PLACEMENTS = {"any": ANY, "contiguous": CONTIGUOUS, "cabinet": CABINET}
 """UNPLACED only counts processors. It gives `any`'s start times, for runs that need no more."""
 
-_GRANT = layout(job="i4", first="i4", stop="i4")
+GRANT = layout(job="i4", first="i4", stop="i4")
 _STATE = layout(rule="i8", procs="i8", free="i8", grants="i8", limit="i8")
 
 
@@ -33,7 +33,7 @@ def new(capacity: int, grants: int, machine: Machine, rule: int) -> Hosts:
     state["rule"] = ANY if rule == CABINET and not machine.cabinets else rule
     state["procs"] = state["free"] = state["limit"] = machine.procs
     free.state["size"], free.items[0] = 1, (0, machine.procs)
-    return Hosts(state, free, np.zeros(grants, _GRANT), np.zeros(capacity, np.int64))
+    return Hosts(state, free, np.zeros(grants, GRANT), np.zeros(capacity, np.int64))
 
 
 @inlined

@@ -69,6 +69,8 @@ class Scorer:
     """A second function, for the order of the backfill candidates."""
     labelled: bool = False
     """Whether it may read a job's user and queue."""
+    reads_scripts: bool = False
+    """Whether it reads the ledger's `script` and `array`."""
     half_life: float | None = None
     """Of the usage that a STATEFUL order is shown; the ledger must be made with it."""
 

@@ -9,6 +9,7 @@ import random
 import warnings
 from collections import namedtuple
 from collections.abc import Callable, Iterator, Mapping
+from numbers import Real
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -80,7 +81,7 @@ _GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
 
 def _reached(function: Any) -> Iterator[Any]:
     yield from reads(function)
-    yield from (value for value in function.__defaults__ or () if isinstance(value, np.ndarray))
+    yield from (value for value in function.__defaults__ or () if not isinstance(value, Real))
     if "random" in function.__code__.co_names and any(value is np for value in reads(function)):
         yield np.random
 

@@ -4,13 +4,12 @@ import functools
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
 from batwise.errors import BatwiseError
-from batwise.files.plugins import load_definitions
 from batwise.kernel.compiling import callback, inlined
 from batwise.kernel.groups import IDENTICAL, SAME_REQUEST, UNGROUPED
 from batwise.kernel.scoring import AGEING, FIXED, FUNCTION, STATEFUL, Scorer
@@ -53,6 +52,11 @@ class FunctionOrder(Order):
         if unknown := sorted(set(self.parameters) - known):
             has = f"it has {', '.join(sorted(known))}" if known else "give it one with a default"
             raise BatwiseError(f"{name_of(self.function)} has no parameter {unknown[0]}; {has}")
+        for name, value in self.parameters.items():
+            if not (isinstance(value, Real) and abs(value) < 1e300):
+                raise BatwiseError(
+                    f"an order's parameters are numbers, but {name} is {value!r:.40}"
+                )
         if not self.parameters.get("half_life", 1) > 0:
             raise BatwiseError("half_life must be more than 0 seconds")
 
@@ -104,50 +108,6 @@ def function_order(function: Function) -> FunctionOrder:
         if numbers and set(function.keywords) <= set(_parameters(function.func)):
             return FunctionOrder(function.func, parameters=function.keywords)
     return FunctionOrder(function)
-
-
-@dataclass(frozen=True)
-class FileOrder(Order):
-    """Carries the file's text, so that it works where the file is not, as on a Dask worker."""
-
-    path: Path
-    source: bytes
-    parameters: Mapping[str, float] = field(default_factory=dict)
-
-    def loaded(self) -> FunctionOrder:
-        """The file is run afresh, so that each simulation starts from its seeds and globals."""
-        definitions = load_definitions(self.path, self.source)
-        functions = [
-            value
-            for name, value in definitions.items()
-            if inspect.isfunction(value) and value.__globals__ is definitions
-            if name != "backfill_order"
-        ]
-        order = definitions.get("order")
-        if not callable(order) and len(functions) != 1:
-            raise BatwiseError(
-                f"{self.path}: define order(job) or order(job, wait) or order(job, wait, state), "
-                "or a subclass of batwise.Scheduler"
-            )
-        function = order if callable(order) else functions[0]
-        return FunctionOrder(function, definitions.get("backfill_order"), self.parameters)
-
-    def with_parameters(self, parameters: Mapping[str, float]) -> Self:
-        return replace(self, parameters=self.loaded().with_parameters(parameters).parameters)
-
-    def scorer(self) -> Scorer:
-        return self.loaded().scorer()
-
-    def scorer_beside_python(self) -> Scorer:
-        return self.loaded().scorer_beside_python()
-
-    def content(self) -> str:
-        return repr(self.source) + (
-            repr(sorted(self.parameters.items())) if self.parameters else ""
-        )
-
-    def description(self) -> str:
-        return "your own order"
 
 
 @functools.cache

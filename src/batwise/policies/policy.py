@@ -59,6 +59,9 @@ class WholeStep(Order):
     def scorer(self) -> Scorer:
         raise BatwiseError("this needs an order, and a whole scheduler cannot stand in for one")
 
+    def switches_hosts(self) -> bool:
+        return False
+
 
 @dataclass(frozen=True, eq=False)
 class Policy:
@@ -98,6 +101,12 @@ class Policy:
         if self.power_down is not None:
             parts.append(f"hosts off after {self.power_down:.10g} s idle")
         return "; ".join(parts)
+
+    @property
+    def switches_hosts(self) -> bool:
+        """If so, it needs a machine `with_power`."""
+        whole = isinstance(self.order, WholeStep) and self.order.switches_hosts()
+        return whole or self.power_down is not None
 
     @property
     def caveat(self) -> str | None:

@@ -1,5 +1,6 @@
 """Turn what a user names into a policy: a preset, a model file, a Python file or a function."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,16 +11,19 @@ from batwise.errors import BatwiseError, warn
 from batwise.files import bundled, stored
 from batwise.files.outputs import StrPath
 from batwise.policies import learned
-from batwise.policies.functions import BuiltInOrder, FileOrder, function_order
+from batwise.policies.agent import Agent
+from batwise.policies.functions import BuiltInOrder, function_order
 from batwise.policies.kbj import Kbj
 from batwise.policies.kbj_slowdown import KbjSlowdown
 from batwise.policies.learned import LearnedOrder
 from batwise.policies.orders import BUILT_IN
 from batwise.policies.policy import ORACLE, REQUEST, Policy, WholeStep
+from batwise.policies.scheduler import Scheduler, SchedulerClass
 from batwise.policies.tuned import Tuned
-from batwise.prediction.runtime.catalog import NAMES, predictor_name
+from batwise.policies.user_files import read_order
+from batwise.prediction.runtime.catalog import NAMES, make_predictor, predictor_name
 
-PolicyLike = Policy | LearnedOrder | StrPath | Callable[..., float]
+PolicyLike = Policy | LearnedOrder | Agent | Scheduler | StrPath | Callable[..., Any]
 
 MODELS: dict[str, type[LearnedOrder]] = {model.kind: model for model in (Kbj, KbjSlowdown, Tuned)}
 _FIXED = [
@@ -48,6 +52,8 @@ def resolve_policy(
     base = _base(policy)
     if isinstance(estimate, str) and estimate.lower() in (REQUEST, ORACLE, *NAMES):
         estimate = estimate.lower()
+    elif not isinstance(estimate, str | os.PathLike | None):
+        make_predictor(estimate)  # says what is wrong with it
     given = {
         "backfill": backfill and backfill.lower(),
         "estimate": estimate,
@@ -89,6 +95,13 @@ def _base(policy: PolicyLike) -> Policy:
         return policy
     if isinstance(policy, LearnedOrder):
         return policy.policy(policy.kind)
+    if isinstance(policy, Agent):
+        return Policy(policy.name, policy)
+    if isinstance(policy, Scheduler) or (
+        isinstance(policy, type) and issubclass(policy, Scheduler)
+    ):
+        own = SchedulerClass(policy)
+        return Policy(own.kind.__name__, own)
     if callable(policy):
         given = function_order(policy)
         fixed = ", ".join(f"{name}={value}" for name, value in given.parameters.items())
@@ -102,9 +115,7 @@ def _base(policy: PolicyLike) -> Policy:
         raise BatwiseError(f"{policy}: no such policy or file; choose from {', '.join(PRESETS)}")
     if path.suffix.lower() != ".py":
         return load_model(path).policy(path.name)
-    order = FileOrder(path, path.read_bytes())
-    order.loaded()  # a broken file is told now, not in the middle of a run
-    return Policy(path.name, order)
+    return Policy(path.name, read_order(path))
 
 
 def _seconds(choice: str, duration: float | str) -> float | None:

@@ -6,6 +6,7 @@ import pandas as pd
 from batwise.drivers.embedded import loop
 from batwise.drivers.embedded.engine import Engine
 from batwise.drivers.estimates import LogEstimates
+from batwise.drivers.picker import picker_for
 from batwise.errors import BatwiseError
 from batwise.kernel import decisions, scoring, state
 from batwise.kernel.ledger import NEVER, Ledger
@@ -13,7 +14,6 @@ from batwise.kernel.state import Kernel, Rules
 from batwise.platforms.machine import Machine
 from batwise.platforms.outages import Outages
 from batwise.policies.policy import ORACLE, Policy
-from batwise.prediction.runtime.scripts import blaming
 from batwise.schedules.energy import with_energy
 from batwise.schedules.schedule import Allocations, Attempts, Schedule
 from batwise.workloads.schema import column
@@ -25,17 +25,29 @@ def run_embedded(
 ) -> Schedule:
     rules = policy.rules(machine, outages)
     engine = new_engine(workload, policy, rules, outages)
+    picker = picker_for(rules, engine.kernel)
 
     def attend(kernel: Kernel) -> Kernel:
         scoring.check(kernel.scoring, rules.scorer, policy.name)
+        if picker:
+            picker.finish_turn(kernel)
         return state.with_space(kernel, rules)
 
-    with blaming(policy.estimate):
-        seconds = engine.run(attend, policy.name)
-    kernel = engine.kernel
+    seconds = engine.run(attend, policy.name)
+    return finished_schedule(workload, policy, rules, outages, engine.kernel, seconds)
+
+
+def finished_schedule(
+    workload: Workload,
+    policy: Policy,
+    rules: Rules,
+    outages: Outages | None,
+    kernel: Kernel,
+    seconds: float | None = None,
+) -> Schedule:
     scoring.check(kernel.scoring, rules.scorer, policy.name)
     grants = kernel.hosts.grants[: kernel.hosts.state["grants"]]
-    return schedule_of(workload, policy, machine, outages, kernel.ledger, grants, seconds)
+    return schedule_of(workload, policy, rules.machine, outages, kernel.ledger, grants, seconds)
 
 
 def new_engine(workload: Workload, policy: Policy, rules: Rules, outages: Outages | None) -> Engine:
@@ -90,7 +102,7 @@ def schedule_of(
     outages: Outages | None,
     ledger: Ledger,
     grants: np.ndarray,
-    seconds: float,
+    seconds: float | None,
 ) -> Schedule:
     """`grants` has the `job`, `first` and `stop` of each range of hosts that was given out."""
     log, ran = workload.jobs, np.isfinite(ledger.jobs["start"])

@@ -1,0 +1,52 @@
+"""Put the kernel's choices to an agent."""
+
+from typing import Any
+
+import numpy as np
+
+from batwise.errors import BatwiseError
+from batwise.kernel import picking, scoring
+from batwise.kernel.native import NONE
+from batwise.kernel.pinning import prebound
+from batwise.kernel.state import CONSERVATIVE, Kernel, Rules
+from batwise.policies.agent import Agent
+
+
+class Picker:
+    def __init__(self, agent: Agent, kernel: Kernel) -> None:
+        if kernel.turn["backfill"] == CONSERVATIVE:
+            raise BatwiseError(
+                "an agent picks one job at a time, and conservative backfilling needs the whole "
+                "order at once; use none, easy or greedy"
+            )
+        self.choice, self.options = picking.new_choice(agent.queue), 0
+        self._agent, self._rows = agent, np.arange(agent.queue)
+        self._kernel, self._pick = kernel, prebound(picking.pick, (kernel, self.choice), 0)
+
+    def begin(self, kernel: Kernel) -> int:
+        """Find the turn's first choice, and return how many jobs it is among; 0 if it has none."""
+        if kernel is not self._kernel:
+            self._kernel, self._pick = kernel, prebound(picking.pick, (kernel, self.choice), 0)
+        self.options = self._pick(NONE)
+        return self.options
+
+    def pick(self, action: Any) -> int:
+        """As `begin`, for the next choice. A masked action stands for the oldest job."""
+        try:
+            row = int(action if isinstance(action, int | np.integer) else np.asarray(action).item())
+        except (TypeError, ValueError):
+            raise BatwiseError(f"an action is the number of one row, not {action!r:.60}") from None
+        self.options = self._pick(row if 0 <= row < self.options else 0)
+        return self.options
+
+    def mask(self) -> np.ndarray:
+        return self._rows < max(self.options, 1)
+
+    def finish_turn(self, kernel: Kernel) -> None:
+        self.begin(kernel)
+        while self.options:
+            self.pick(self._agent.choose(self.choice.observation.copy(), self.mask()))
+
+
+def picker_for(rules: Rules, kernel: Kernel) -> Picker | None:
+    return Picker(rules.scorer.owner, kernel) if rules.scorer.kind == scoring.PICKED else None

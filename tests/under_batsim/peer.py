@@ -24,7 +24,7 @@ def inputs_in(folder, workload, machine, options=""):
     (folder / "workload.json").write_text(json.dumps(workload))
     write_platform(folder / "platform.xml", machine)
     files = folder / "platform.xml", folder / "workload.json", f"{folder}/peer"
-    return Inputs(*files, BatsimArguments.parse(options))
+    return Inputs(*files, BatsimArguments.parse(options), machine)
 
 
 def over_socket(inputs, endpoint, before=lambda message: None, timeout=200):
@@ -66,7 +66,8 @@ def main():
             pid.rename(pid.with_name("stalled"))
             time.sleep(200)
 
-    inputs = Inputs(Path(given.p), Path(given.w), given.e, BatsimArguments.parse(others))
+    arguments = BatsimArguments.parse(others)
+    inputs = Inputs(Path(given.p), Path(given.w), given.e, arguments, arguments.machine(given.p))
     over_socket(inputs, given.s, misbehave)
     if fault == "omits":
         jobs = Path(f"{given.e}_jobs.csv")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from batwise.errors import BatwiseError
+from batwise.files.inputs import protect
 from batwise.workloads.workload import Workload
 
 _MAX_INDEX_BYTES = 100_000_000
@@ -22,6 +23,8 @@ def rank_files(index: Path) -> list[Path]:
     if not names:
         raise BatwiseError(f"{index}: the trace lists no rank's file")
     files = [Path(f"{index.parent}/{name}") for name in names]
+    for file in index, *files:
+        protect(file)
     for rank, (name, file) in enumerate(zip(names, files, strict=True)):
         if not os.path.isfile(file):  # noqa: PTH113, as Path.is_file raises on a long name
             cause = f"its file {name!r:.80} is missing" if name else "Batsim allows no blank line"

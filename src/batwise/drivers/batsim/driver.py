@@ -1,6 +1,5 @@
-"""The pybatsim scheduler. It turns Batsim's events into the kernel's, and decides nothing."""
+"""Batsim 4's protocol for a handler: its events go in, and the decisions go back."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,141 +7,170 @@ from batsim.batsim import BatsimScheduler
 from batsim.batsim import Job as BatsimJob
 from procset import ProcSet
 
-from batwise.drivers.handler import Scheduler
+from batwise.drivers.batsim import told
+from batwise.drivers.batsim.alarms import Alarms
+from batwise.drivers.events import (
+    Away,
+    Back,
+    Decisions,
+    Event,
+    Finished,
+    NoMoreOutages,
+    Submitted,
+    Switch,
+    Switched,
+)
+from batwise.drivers.handler import new_handler
 from batwise.errors import BatwiseError, warn
-from batwise.platforms.hosts import Host
 from batwise.platforms.machine import Machine
-from batwise.platforms.simgrid import machine_of
+from batwise.platforms.outages import Outages
 from batwise.policies.policy import ORACLE, Policy
-from batwise.prediction.runtime.predictor import Job
 from batwise.prediction.runtime.scripts import blaming
 from batwise.workloads.usable import id_order
 
-_LABELS = ("user", "group", "queue", "application", "workdir")
-_NO_WALLTIME = 365 * 86400.0
+REQUEUEING = "--enable-dynamic-jobs", "--enable-profile-reuse"
+"""Batsim's options that let a killed job be queued again."""
+_NO_OUTAGES = Outages()
 
 
 class Driver(BatsimScheduler):
-    """It never reads a job's profile, where pybatsim leaks the true runtime.
+    """It decides nothing, and never reads a job's profile, where pybatsim leaks the true runtime.
 
-    `machine` adds the cabinets that Batsim does not tell. `oracle` is each job's true runtime, in
-    submit order, for a policy that asks for it.
+    `machine` adds what Batsim does not tell. Batsim is not told of `outages`, since it mishandles
+    those of sleeping hosts; None means that it has no external events either. A caller that holds
+    the log gives its `submissions`, in order.
     """
 
     def __init__(
-        self, policy: Policy, machine: Machine | None = None, oracle: Sequence[float] | None = None
+        self,
+        policy: Policy,
+        machine: Machine | None = None,
+        outages: Outages | None = _NO_OUTAGES,
+        submissions: Sequence[Submitted] | None = None,
     ) -> None:
         super().__init__({})
-        if policy.estimate == ORACLE and oracle is None:
+        if policy.estimate == ORACLE and submissions is None:
             raise BatwiseError(
                 "a scheduler on its own is not told true runtimes; for the oracle use "
                 "`batwise simulate --engine batsim`"
             )
-        self._policy, self._machine, self._oracle = policy, machine, oracle
+        self._policy, self._given, self._outages = policy, machine, outages
+        self._submissions = told.Submissions(submissions)
+        self._alarms = Alarms(outages)
         self._arrived: list[BatsimJob] = []
-        self._waiting: dict[int, BatsimJob] = {}
+        self._events: list[Event] = []
+        self._jobs: dict[int, BatsimJob] = {}
+        """Each unfinished job's latest attempt, by number."""
         self._running: dict[str, int] = {}
-        self._latest_submit = 0.0
-        self._some_ended = self._warned = False
-        self._count = 0
+        self._requeued: set[str] = set()
+        self._away, self._warned = ProcSet(), False
+        self.switches: list[tuple[float, int, int, bool]] = []
+        self.kills = 0
 
     def onSimulationBegins(self) -> None:
-        self._scheduler = Scheduler(self._policy, self._checked_machine())
-        if self.bs.dynamic_job_registration_enabled:
-            self.bs.notify_registration_finished()
+        self._machine = told.machine(self.bs, self._given, self._policy)
+        self._registering = self.bs.dynamic_job_registration_enabled
+        self._requeue = self._registering and self.bs.batconf.get("profile-reuse-enabled", False)
+        self._handler = new_handler(self._policy, self._machine, self._outages, self._requeue)
         if self.bs.scheduler is not self:
-            # `pybatsim --protect` wraps the scheduler and does not forward this call.
-            self.bs.scheduler.onNoMoreEvents = self.onNoMoreEvents
+            # `pybatsim --protect` wraps the scheduler and forwards only the oldest calls.
+            for name in vars(Driver):
+                if name.startswith(("onNo", "onMachine")):
+                    setattr(self.bs.scheduler, name, getattr(self, name))
 
     def onJobSubmission(self, job: BatsimJob) -> None:
-        self._arrived.append(job)
+        if job.id not in self._requeued:
+            self._arrived.append(job)
 
     def onJobCompletion(self, job: BatsimJob) -> None:
-        self._scheduler.finish(self._running.pop(job.id), job.finish_time)
-        self._some_ended = True
-        del self.bs.jobs[job.id]  # pybatsim would keep every job for ever
+        if (number := self._running.pop(job.id, None)) is not None:  # else this driver killed it
+            self._events.append(Finished(job.finish_time, number))
+            del self._jobs[number], self.bs.jobs[job.id]  # pybatsim would keep it for ever
 
-    def onRequestedCall(self) -> None:
+    def onMachinePStateChanged(self, hosts: tuple[int, int], pstate: str) -> None:
+        self._events.append(Switched(*hosts))
+
+    def onNotifyEventMachineUnavailable(self, hosts: ProcSet) -> None:
+        self._events += [Away(*span) for span in hosts.intervals()]
+        self._away |= hosts
+        if not self._requeue and not self._warned:
+            self._warned = True
+            warn(f"jobs finish on hosts that are away, unless Batsim has {' '.join(REQUEUEING)}")
+
+    def onNotifyEventMachineAvailable(self, hosts: ProcSet) -> None:
+        self._events += [Back(*span) for span in hosts.intervals()]
+        self._away -= hosts
+
+    def onNoMoreExternalEvents(self) -> None:
+        if self._away:
+            self._events.append(NoMoreOutages())
+
+    def _ignore(self, *_: Any) -> None:
         pass
 
+    onRequestedCall = onJobsKilled = onNotifyGenericEvent = _ignore
+
     def onNoMoreEvents(self) -> None:
-        # Batsim sends notices too, and an extra decision could start jobs too early.
-        if not (self._arrived or self._some_ended):
-            return
-        self._some_ended = False
         # Batsim sends simultaneous submissions in string order, where 10 comes before 9.
         for job in sorted(self._arrived, key=lambda job: (job.submit_time, id_order(job.id))):
             self._submit(job)
         self._arrived.clear()
-        # Batsim rounds its clock to microseconds, which can put it just before a submission.
-        now = max(self.bs.time(), self._latest_submit)
-        with blaming(self._policy.estimate):
-            started = self._scheduler.decide(now)
-        for number, hosts in started:
-            job = self._waiting.pop(number)
-            job.allocation = ProcSet(*hosts)
-            self._running[job.id] = number
-            self.bs.execute_jobs([job])
+        now, woken, changes = self._alarms.due(max(self.bs.time(), self._submissions.latest))
+        # Batsim sends notices too, and an extra decision could start jobs too early.
+        if (self._events or woken or changes) and self.bs.running_simulation:
+            events, self._events = self._events + changes, []
+            with blaming(self._policy.estimate):
+                decisions = self._handler.handle(now, events)
+        else:
+            decisions = Decisions()
+        over = self.bs.no_more_static_jobs and len(self._jobs) == len(decisions.rejections)
+        if not over:
+            # First, since on a slow network each request delays the next.
+            for time in self._alarms.set(decisions.wake_ups, now):
+                self.bs.wake_me_up_at(time)
+        self._carry_out(decisions, now)
+        if over and self._registering:
+            self._registering = False
+            self.bs.notify_registration_finished()
 
     def onSimulationEnds(self) -> None:
         # Batsim leaves such jobs out of its files, and reports success.
-        if left := len(self._waiting) + len(self._running) + len(self._arrived):
+        if left := len(self._jobs) + len(self._arrived):
             raise BatwiseError(f"Batsim ended the simulation with {left:,} jobs unfinished")
-
-    def _checked_machine(self) -> Machine:
-        resources = sorted(self.bs.machines["compute"], key=lambda resource: resource["id"])
-        hosts = [Host(each["name"], _properties(each)) for each in resources]
-        told = machine_of(hosts, with_power=False)
-        if self._machine and self._machine.procs != told.procs:
-            raise BatwiseError(
-                f"Batsim has {told.procs:,} compute hosts, but the scheduler was told of "
-                f"{self._machine.procs:,}"
-            )
-        machine = self._machine or told
-        if self._policy.placement == "cabinet" and not self._machine and not told.cabinets:
-            warn(
-                "Batsim tells of one cabinet only; if the platform has more, give it as --platform"
-            )
-        return machine
 
     def _submit(self, job: BatsimJob) -> None:
         if job.requested_resources < 1:
             self.bs.reject_jobs([job])
-            return
-        number = self._count
-        self._count += 1
-        self._latest_submit = job.submit_time
-        truth = None if self._oracle is None else self._oracle[number]
-        if self._scheduler.submit(self._described(number, job), truth):
-            self._waiting[number] = job
         else:
-            self.bs.reject_jobs([job])
+            self._events.append(submitted := self._submissions.next(job))
+            self._jobs[submitted.job.number] = job
 
-    def _described(self, number: int, job: BatsimJob) -> Job:
-        if job.requested_time <= 0 and not self._warned:
-            self._warned = True
-            warn(
-                f"job {job.id} has no walltime, so it and others like it count as a year long; "
-                "`batwise convert` gives them the log's largest request"
-            )
-        keys = job.json_dict
-        labels: dict[str, Any] = {
-            key: str(keys[key]) for key in _LABELS if keys.get(key) is not None
-        }
-        return Job(
-            number,
-            float(job.submit_time),
-            job.requested_resources,
-            float(job.requested_time) if job.requested_time > 0 else _NO_WALLTIME,
-            memory=_positive(keys.get("memory"), 0.0),
-            clock=_positive(keys.get("clock"), job.submit_time),
-            **labels,
-        )
+    def _carry_out(self, decisions: Decisions, now: float) -> None:
+        for number in decisions.kills:
+            self._jobs[number] = self._restarted(self._jobs[number])
+        for number in decisions.rejections:
+            self.bs.reject_jobs([self._jobs.pop(number)])
+        for switch in decisions.switches:
+            self._switch(switch, now)
+        for number, hosts in decisions.starts:
+            job = self._jobs[number]
+            job.allocation = ProcSet(*hosts)
+            self._running[job.id] = number
+            self.bs.execute_jobs([job])
 
+    def _restarted(self, job: BatsimJob) -> BatsimJob:
+        """In Batsim a job starts once, so each further attempt is a new job: ID#1, ID#2..."""
+        del self._running[job.id]
+        self.bs.kill_jobs([job])
+        self.kills += 1
+        name, _, attempt = job.id.rpartition("#") if job.id in self._requeued else (job.id, "", 0)
+        self._requeued.add(again := f"{name}#{int(attempt) + 1}")
+        request = job.requested_resources, job.requested_time, job.profile, job.submit_time
+        return self.bs.register_job(again, *request)
 
-def _properties(resource: dict[str, Any]) -> dict[str, str]:
-    return {**resource.get("zone_properties", {}), **resource.get("properties", {})}
-
-
-def _positive(value: Any, otherwise: float) -> float:
-    return float(value if isinstance(value, int | float) and 0 < value < math.inf else otherwise)
+    def _switch(self, switch: Switch, now: float) -> None:
+        if not (states := self._machine.switching):
+            raise BatwiseError(told.CANNOT_SLEEP)
+        pstate = states.on_pstate if switch.on else states.off_pstate
+        self.bs.set_resource_state(ProcSet((switch.first, switch.last)), pstate)
+        self.switches.append((now, *switch))

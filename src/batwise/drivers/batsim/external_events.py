@@ -10,7 +10,9 @@ from typing import Any
 from procset import ProcSet
 
 from batwise.errors import BatwiseError
+from batwise.files.inputs import protect
 from batwise.files.outputs import StrPath, write_text
+from batwise.platforms.outages import Outages
 
 BACK, AWAY = "machine_available", "machine_unavailable"
 _HOSTS = re.compile(r"\d+(-\d+)?( \d+(-\d+)?)*")
@@ -36,11 +38,20 @@ def read_events(
     return [event for _, event in placed]
 
 
+def as_events(outages: Outages) -> list[dict[str, Any]]:
+    return [
+        {"type": AWAY if away else BACK, "timestamp": time, "resources": f"{first}-{last}"}
+        for time, away, first, last in outages.changes()
+        if time < math.inf
+    ]
+
+
 def write_events(events: Iterable[dict[str, Any]], path: StrPath) -> None:
     write_text(path, "".join(json.dumps(event) + "\n" for event in events))
 
 
 def _events_in(path: Path, generic: bool) -> Iterator[tuple[str, dict[str, Any]]]:
+    protect(path)
     try:
         lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
     except OSError as error:

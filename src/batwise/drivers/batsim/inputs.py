@@ -12,11 +12,14 @@ import pandas as pd
 
 from batwise.drivers.batsim.arguments import BatsimArguments
 from batwise.drivers.batsim.external_events import read_events, write_events
+from batwise.files.inputs import check_not_input
 from batwise.platforms.machine import Machine
 from batwise.platforms.simgrid import write_platform, write_without_network
 from batwise.workloads.batsim_json import write_batsim_json
 from batwise.workloads.mpi_traces import check_profiles
 from batwise.workloads.workload import Workload
+
+_EXPORTED = "jobs.csv", "schedule.csv", "machine_states.csv", "consumed_energy.csv", "batsim.log"
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Inputs:
     prefix: str
     """Of the files that Batsim writes."""
     arguments: BatsimArguments
+    machine: Machine
     names: Sequence[str] = ()
     """What Batsim calls each job of the workload."""
 
@@ -54,6 +58,9 @@ def staged(
     check_profiles(workload)
     limited = arguments.limit or arguments.limit_to_workload
     arguments = replace(arguments, limit=machine.procs if limited else None)
+    if arguments.export:
+        for name in _EXPORTED:
+            check_not_input(f"{arguments.export}_{name}")
     if machine.idle_watts:
         arguments = arguments.plus("--energy")
     with tempfile.TemporaryDirectory(prefix="batwise-") as scratch:
@@ -66,6 +73,8 @@ def staged(
                 write_without_network(platform, given)
             else:
                 write_platform(platform, machine)
+                states = machine.switching and replace(machine.switching, on_pstate=0, off_pstate=1)
+                machine = replace(machine, switching=states)
                 arguments = replace(arguments, roles={}, limit=None)
         if events or arguments.events:
             write_events(events, merged := folder / "events.txt")
@@ -76,7 +85,9 @@ def staged(
         numbered = replace(workload, jobs=workload.jobs.assign(id=ids), procs=machine.procs)
         write_batsim_json(numbered, folder / "workload.json")
         prefix, names = arguments.export or f"{folder}/out", ids.astype(str).tolist()
-        yield Inputs(platform.absolute(), folder / "workload.json", prefix, arguments, names)
+        yield Inputs(
+            platform.absolute(), folder / "workload.json", prefix, arguments, machine, names
+        )
 
 
 def _ids(workload: Workload, as_given: bool) -> pd.Series:

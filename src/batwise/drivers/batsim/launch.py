@@ -5,20 +5,24 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import zmq
 
 from batwise import progress
 from batwise.drivers.batsim.arguments import BatsimArguments
 from batwise.drivers.batsim.conversation import Conversation
-from batwise.drivers.batsim.driver import Driver
+from batwise.drivers.batsim.driver import REQUEUEING, Driver
 from batwise.drivers.batsim.inputs import Inputs, staged
 from batwise.drivers.batsim.process import BatsimProcess, find_batsim
 from batwise.drivers.batsim.results import read_schedule
 from batwise.drivers.batsim.session import POLL_MILLISECONDS, converse
 from batwise.drivers.batsim.watch import BatsimLost
+from batwise.drivers.events import Submitted
 from batwise.errors import BatwiseError
 from batwise.platforms.machine import Machine
+from batwise.platforms.outages import Outages
 from batwise.policies.policy import ORACLE, Policy
+from batwise.prediction.runtime.logged_jobs import jobs_of
 from batwise.schedules.schedule import Schedule
 from batwise.workloads.workload import Workload
 
@@ -32,16 +36,29 @@ def run_batsim(
     *,
     platform: Path | None = None,
     arguments: BatsimArguments | None = None,
-    energy: bool | None = None,
+    outages: Outages | None = None,
 ) -> Schedule:
-    """`machine` is what `platform` holds, if there is one."""
-    oracle = _true_runtimes(workload) if policy.estimate == ORACLE else None
-    driver = Driver(policy, machine, oracle)
-    with staged(workload, machine, platform, arguments or BatsimArguments()) as inputs:
+    """`machine` is what `arguments` make of `platform`, if there is one."""
+    arguments, submissions = arguments or BatsimArguments(), _submissions(workload, policy)
+    if outages and arguments.events:
+        raise BatwiseError("give --outages or Batsim's --events, not both")
+    expected = Outages() if arguments.events else outages
+    if expected:
+        arguments = arguments.plus(*REQUEUEING)
+    with staged(workload, machine, platform, arguments) as inputs:
+        driver = Driver(policy, inputs.machine, expected, submissions)
         with progress.bar(f"Batsim: {policy.name}", len(workload.jobs)) as advance:
             seconds = run_program(inputs, Conversation(driver, advance))
-        result = read_schedule(inputs, workload, machine)
-    return replace(result, policy=policy.name, engine_seconds=seconds)
+        result = read_schedule(inputs, workload)
+    switches = pd.DataFrame(driver.switches, columns=["time", "first", "last", "on"])
+    return replace(
+        result,
+        policy=policy.name,
+        machine=machine,
+        engine_seconds=seconds,
+        outages=outages,
+        switches=switches if len(switches) else None,
+    )
 
 
 def run_program(inputs: Inputs, conversation: Conversation) -> float:
@@ -78,11 +95,13 @@ def run_program(inputs: Inputs, conversation: Conversation) -> float:
     return seconds
 
 
-def _true_runtimes(workload: Workload) -> list[float]:
+def _submissions(workload: Workload, policy: Policy) -> list[Submitted]:
     jobs = workload.jobs
+    if policy.estimate != ORACLE:
+        return [Submitted(job) for job in jobs_of(workload)]
     if jobs["runtime"].isna().any():
         raise BatwiseError(
             f"{workload.source or workload.name}: the oracle needs delay profiles; other jobs' "
             "runtimes are unknown until they have run"
         )
-    return np.minimum(jobs["runtime"], jobs["walltime"]).tolist()
+    return list(map(Submitted, jobs_of(workload), np.minimum(jobs["runtime"], jobs["walltime"])))

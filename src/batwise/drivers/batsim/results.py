@@ -1,6 +1,5 @@
 """Make a schedule of the files that Batsim wrote."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,13 +7,13 @@ import pandas as pd
 
 from batwise.drivers.batsim.inputs import Inputs
 from batwise.errors import BatwiseError, warn
-from batwise.platforms.machine import Machine
+from batwise.schedules.energy import drawn
 from batwise.schedules.out_jobs import read_out_jobs
-from batwise.schedules.schedule import Allocations, Schedule
+from batwise.schedules.schedule import Allocations, Attempts, Schedule
 from batwise.workloads.workload import Workload
 
 
-def read_schedule(inputs: Inputs, workload: Workload, machine: Machine) -> Schedule:
+def read_schedule(inputs: Inputs, workload: Workload) -> Schedule:
     """Batsim's times, hosts and energy, beside the workload's own columns.
 
     A job that was queued again is there once for each attempt: as `ID`, then `ID#1` and so on.
@@ -22,33 +21,31 @@ def read_schedule(inputs: Inputs, workload: Workload, machine: Machine) -> Sched
     path = Path(f"{inputs.prefix}_jobs.csv")
     if not path.is_file():
         raise BatwiseError("Batsim ended without writing its jobs file")
-    recorded = read_out_jobs(path, machine=machine)
-    attempts = _attempts(recorded, inputs)
-    last = attempts[attempts["row"] >= 0].sort_values(["row", "attempt"])
-    last = last.drop_duplicates("row", keep="last")
+    recorded = read_out_jobs(path, machine=inputs.machine)
+    parts = recorded.jobs["id"].astype(str).str.removeprefix("w0!").str.partition("#")
+    runs = recorded.jobs.assign(
+        row=pd.Index(inputs.names).get_indexer(parts[0]),
+        attempt=pd.to_numeric(parts[2], errors="coerce").fillna(0),
+    )
+    runs, joules = _with_busy_power(runs, recorded, workload)
+    ours = runs[runs["row"] >= 0].sort_values(["row", "attempt"])
+    earlier = ours.duplicated("row", keep="last")
+    last, cut = ours[~earlier], ours[earlier].dropna(subset="start")
     if len(last) != len(workload.jobs):
         raise BatwiseError(
             f"Batsim's output does not account for every job: it lists {len(last):,} of "
             f"{len(workload.jobs):,}"
         )
-    if foreign := int((attempts["row"] < 0).sum()):
+    if foreign := len(runs) - len(ours):
         warn(f"the scheduler added {foreign:,} jobs of its own; the metrics leave them out")
-    attempts, joules = _with_busy_power(attempts, recorded, workload)
     own = workload.jobs.filter(["id", "user", "submit", "procs", "walltime", "profile"])
-    outcome = attempts.loc[last.index].filter(["start", "finish", "killed", "energy"])
-    jobs = own.join(outcome.set_axis(own.index))
-    allocations = _allocations(recorded, last.index)
-    return replace(
-        recorded, workload=workload.name, jobs=jobs, allocations=allocations, joules=joules
-    )
-
-
-def _attempts(recorded: Schedule, inputs: Inputs) -> pd.DataFrame:
-    """With each one's `row` in the workload, or -1, and its `attempt`, counted from 0."""
-    parts = recorded.jobs["id"].astype(str).str.removeprefix("w0!").str.partition("#")
-    return recorded.jobs.assign(
-        row=pd.Index(inputs.names).get_indexer(parts[0]),
-        attempt=pd.to_numeric(parts[2], errors="coerce").fillna(0),
+    jobs = own.join(last.filter(["start", "finish", "killed", "energy"]).set_axis(own.index))
+    cut = cut.sort_values("finish", kind="stable")[["row", "start", "finish"]]
+    attempts = Attempts(cut.reset_index(drop=True), _allocations(recorded, cut.index))
+    return Schedule(
+        *(workload.name, "", inputs.machine, jobs, _allocations(recorded, last.index)),
+        joules=joules,
+        interrupted=attempts if len(cut) else None,
     )
 
 
@@ -59,20 +56,16 @@ def _allocations(recorded: Schedule, chosen: pd.Index) -> Allocations:
 
 
 def _with_busy_power(
-    attempts: pd.DataFrame, recorded: Schedule, workload: Workload
+    runs: pd.DataFrame, recorded: Schedule, workload: Workload
 ) -> tuple[pd.DataFrame, float | None]:
     """Batsim counts the hosts of a delay job as idle, so add what they draw above that."""
-    idle, busy = recorded.machine.idle_watts, recorded.machine.busy_watts
-    if not (idle and busy) or recorded.joules is None:
-        return attempts, recorded.joules
-    row, first, last = recorded.allocations
-
-    def energy(watts: tuple[float, ...]) -> pd.Series:
-        below = np.cumsum((0.0, *watts))
-        held = np.bincount(row, below[last + 1] - below[first], minlength=len(attempts))
-        return (attempts["finish"] - attempts["start"]) * held
-
-    delays = workload.jobs["runtime"].notna().to_numpy()[attempts["row"]]
-    surplus = float((energy(busy) - energy(idle))[delays].sum())
-    each = energy(busy).where(delays, attempts.get("energy", np.nan))
-    return attempts.assign(energy=each), recorded.joules + surplus
+    delays = workload.jobs["runtime"].notna().to_numpy()[runs["row"]]
+    machine = recorded.machine
+    if not delays.any() or recorded.joules is None:
+        return runs, recorded.joules
+    if not (machine.idle_watts and machine.busy_watts):
+        return runs.drop(columns="energy", errors="ignore"), None
+    busy = drawn(runs, recorded.allocations, np.array(machine.busy_watts))
+    idle = drawn(runs, recorded.allocations, np.array(machine.idle_watts))
+    energy = busy.where(delays, runs.get("energy", np.nan))
+    return runs.assign(energy=energy), recorded.joules + float((busy - idle)[delays].sum())

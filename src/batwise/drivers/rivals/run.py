@@ -1,14 +1,13 @@
 """Simulate a workload with a rival as its scheduler."""
 
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from batwise import progress
 from batwise.drivers.batsim.arguments import BatsimArguments
 from batwise.drivers.batsim.conversation import Conversation
+from batwise.drivers.batsim.external_events import as_events
 from batwise.drivers.batsim.inputs import Inputs, staged
 from batwise.drivers.batsim.launch import run_program
 from batwise.drivers.batsim.results import read_schedule
@@ -18,6 +17,7 @@ from batwise.drivers.rivals.loading import Rival
 from batwise.errors import BatwiseError, warn
 from batwise.platforms.hosts import read_hosts
 from batwise.platforms.machine import Machine
+from batwise.platforms.outages import Outages
 from batwise.platforms.power import sleep_states
 from batwise.platforms.roles import compute_hosts
 from batwise.schedules.schedule import Schedule
@@ -32,7 +32,7 @@ def run_rival(
     engine: str = "embedded",
     platform: Path | None = None,
     arguments: BatsimArguments | None = None,
-    outages: Sequence[dict[str, Any]] = (),
+    outages: Outages | None = None,
     seed: int = 0,
 ) -> Schedule:
     """`outages` reach the rival as Batsim's external events, which kill no job."""
@@ -42,16 +42,16 @@ def run_rival(
             f"{workload.source or workload.name}: jobs that are not delays need --engine batsim"
         )
     run = _emulate if engine == "embedded" else run_program
-    arguments = arguments or BatsimArguments()
-    with staged(workload, machine, platform, arguments, as_given=True, events=outages) as inputs:
+    arguments, events = arguments or BatsimArguments(), as_events(outages) if outages else []
+    with staged(workload, machine, platform, arguments, as_given=True, events=events) as inputs:
         with progress.bar(rival.name, len(delays)) as advance, hosted(rival, seed) as scheduler:
             seconds = run(inputs, conversation := Conversation(scheduler, advance))
-        result = read_schedule(inputs, workload, machine)
+        result = read_schedule(inputs, workload)
         if delays.any() and _changed_speed(inputs, conversation.requested_pstates):
             warn(f"{rival.name} changes hosts' speeds, which delay jobs ignore: no energy is given")
             jobs = result.jobs.drop(columns="energy", errors="ignore")
             result = replace(result, jobs=jobs, joules=None)
-    return replace(result, policy=rival.name, engine_seconds=seconds)
+    return replace(result, policy=rival.name, engine_seconds=seconds, outages=outages)
 
 
 def _emulate(inputs: Inputs, conversation: Conversation) -> float:

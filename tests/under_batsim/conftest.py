@@ -5,6 +5,22 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from under_batsim.scenarios import write_inputs
+
+from batwise.drivers.batsim import launch
+from batwise.drivers.rivals.run import emulate
+
+
+@pytest.fixture
+def scenario_inputs(tmp_path, monkeypatch):
+    write_inputs(tmp_path)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def emulated(monkeypatch):
+    """Make `engine="batsim"` talk to the emulator, in this process."""
+    monkeypatch.setattr(launch, "run_program", emulate)
 
 
 @pytest.fixture

@@ -36,7 +36,7 @@ class Alarms:
         return now, woken, events
 
     def set(self, wake_ups: Iterable[float], now: float) -> list[float]:
-        """Returns the calls to ask for. Batsim cannot cancel one, and aborts on one that is past."""
+        """The calls to ask for. Batsim cannot cancel one, and aborts on one that is past."""
         times = {*wake_ups}
         for time in times:
             heapq.heappush(self._wake_ups, time)

@@ -30,6 +30,7 @@ from batwise.workloads.usable import id_order
 
 REQUEUEING = "--enable-dynamic-jobs", "--enable-profile-reuse"
 """Batsim's options that let a killed job be queued again."""
+BOTH_OUTAGES = "give --outages or Batsim's --events, not both"
 _NO_OUTAGES = Outages()
 
 
@@ -65,13 +66,14 @@ class Driver(BatsimScheduler):
         self._requeued: set[str] = set()
         self._away, self._warned = ProcSet(), False
         self.switches: list[tuple[float, int, int, bool]] = []
-        self.kills = 0
 
     def onSimulationBegins(self) -> None:
         self._machine = told.machine(self.bs, self._given, self._policy)
         self._registering = self.bs.dynamic_job_registration_enabled
         self._requeue = self._registering and self.bs.batconf.get("profile-reuse-enabled", False)
         self._handler = new_handler(self._policy, self._machine, self._outages, self._requeue)
+        if self._outages and not all(outage.planned for outage in self._outages.rows):
+            self._warn_unless_requeueing()
         if self.bs.scheduler is not self:
             # `pybatsim --protect` wraps the scheduler and forwards only the oldest calls.
             for name in vars(Driver):
@@ -93,9 +95,9 @@ class Driver(BatsimScheduler):
     def onNotifyEventMachineUnavailable(self, hosts: ProcSet) -> None:
         self._events += [Away(*span) for span in hosts.intervals()]
         self._away |= hosts
-        if not self._requeue and not self._warned:
-            self._warned = True
-            warn(f"jobs finish on hosts that are away, unless Batsim has {' '.join(REQUEUEING)}")
+        if self._outages and self._outages.rows:
+            raise BatwiseError(BOTH_OUTAGES)
+        self._warn_unless_requeueing()
 
     def onNotifyEventMachineAvailable(self, hosts: ProcSet) -> None:
         self._events += [Back(*span) for span in hosts.intervals()]
@@ -138,6 +140,11 @@ class Driver(BatsimScheduler):
         if left := len(self._jobs) + len(self._arrived):
             raise BatwiseError(f"Batsim ended the simulation with {left:,} jobs unfinished")
 
+    def _warn_unless_requeueing(self) -> None:
+        if not (self._requeue or self._warned):
+            self._warned = True
+            warn(f"jobs finish on hosts that are away, unless Batsim has {' '.join(REQUEUEING)}")
+
     def _submit(self, job: BatsimJob) -> None:
         if job.requested_resources < 1:
             self.bs.reject_jobs([job])
@@ -162,7 +169,6 @@ class Driver(BatsimScheduler):
         """In Batsim a job starts once, so each further attempt is a new job: ID#1, ID#2..."""
         del self._running[job.id]
         self.bs.kill_jobs([job])
-        self.kills += 1
         name, _, attempt = job.id.rpartition("#") if job.id in self._requeued else (job.id, "", 0)
         self._requeued.add(again := f"{name}#{int(attempt) + 1}")
         request = job.requested_resources, job.requested_time, job.profile, job.submit_time

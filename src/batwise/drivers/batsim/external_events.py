@@ -12,7 +12,7 @@ from procset import ProcSet
 from batwise.errors import BatwiseError
 from batwise.files.inputs import protect
 from batwise.files.outputs import StrPath, write_text
-from batwise.platforms.outages import Outages
+from batwise.platforms.outages import Outage, Outages
 
 BACK, AWAY = "machine_available", "machine_unavailable"
 _HOSTS = re.compile(r"\d+(-\d+)?( \d+(-\d+)?)*")
@@ -36,6 +36,21 @@ def read_events(
         away ^= hosts
         event["resources"] = str(hosts)
     return [event for _, event in placed]
+
+
+def as_outages(paths: Sequence[StrPath], procs: int) -> Outages:
+    """No event is known ahead, so the outages are unplanned. Some may never end."""
+    rows, begun = [], list[tuple[float, ProcSet]]()
+    forever = {"type": BACK, "timestamp": math.inf, "resources": f"0-{procs - 1}"}
+    for event in *read_events(paths, procs), forever:
+        time, hosts = float(event["timestamp"]), ProcSet.from_str(event["resources"])
+        if event["type"] == AWAY:
+            begun.append((time, hosts))
+            continue
+        for start, away in begun:
+            rows += [Outage(start, time, *span, False) for span in (away & hosts).intervals()]
+        begun = [(start, away - hosts) for start, away in begun if away - hosts]
+    return Outages(tuple(sorted(rows)))
 
 
 def as_events(outages: Outages) -> list[dict[str, Any]]:

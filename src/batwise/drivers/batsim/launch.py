@@ -11,7 +11,7 @@ import zmq
 from batwise import progress
 from batwise.drivers.batsim.arguments import BatsimArguments
 from batwise.drivers.batsim.conversation import Conversation
-from batwise.drivers.batsim.driver import REQUEUEING, Driver
+from batwise.drivers.batsim.driver import BOTH_OUTAGES, REQUEUEING, Driver
 from batwise.drivers.batsim.inputs import Inputs, staged
 from batwise.drivers.batsim.process import BatsimProcess, find_batsim
 from batwise.drivers.batsim.results import read_schedule
@@ -41,7 +41,7 @@ def run_batsim(
     """`machine` is what `arguments` make of `platform`, if there is one."""
     arguments, submissions = arguments or BatsimArguments(), _submissions(workload, policy)
     if outages and arguments.events:
-        raise BatwiseError("give --outages or Batsim's --events, not both")
+        raise BatwiseError(BOTH_OUTAGES)
     expected = Outages() if arguments.events else outages
     if expected:
         arguments = arguments.plus(*REQUEUEING)
@@ -97,11 +97,13 @@ def run_program(inputs: Inputs, conversation: Conversation) -> float:
 
 def _submissions(workload: Workload, policy: Policy) -> list[Submitted]:
     jobs = workload.jobs
+    sizes = zip(jobs_of(workload), jobs["procs"].tolist(), strict=True)
+    described = [job._replace(procs=held) for job, held in sizes]
     if policy.estimate != ORACLE:
-        return [Submitted(job) for job in jobs_of(workload)]
+        return list(map(Submitted, described))
     if jobs["runtime"].isna().any():
         raise BatwiseError(
             f"{workload.source or workload.name}: the oracle needs delay profiles; other jobs' "
             "runtimes are unknown until they have run"
         )
-    return list(map(Submitted, jobs_of(workload), np.minimum(jobs["runtime"], jobs["walltime"])))
+    return list(map(Submitted, described, np.minimum(jobs["runtime"], jobs["walltime"])))

@@ -41,7 +41,7 @@ def run_rival(
         raise BatwiseError(
             f"{workload.source or workload.name}: jobs that are not delays need --engine batsim"
         )
-    run = _emulate if engine == "embedded" else run_program
+    run = emulate if engine == "embedded" else run_program
     arguments, events = arguments or BatsimArguments(), as_events(outages) if outages else []
     with staged(workload, machine, platform, arguments, as_given=True, events=events) as inputs:
         with progress.bar(rival.name, len(delays)) as advance, hosted(rival, seed) as scheduler:
@@ -54,7 +54,7 @@ def run_rival(
     return replace(result, policy=rival.name, engine_seconds=seconds, outages=outages)
 
 
-def _emulate(inputs: Inputs, conversation: Conversation) -> float:
+def emulate(inputs: Inputs, conversation: Conversation) -> float:
     emulator = Emulator(inputs)
     began = time.perf_counter()
     emulator.run(conversation.answer)

@@ -133,25 +133,31 @@ def _row(seed: int, placement: str, schedule: Schedule) -> dict[str, Any]:
         **summarize(schedule),
         "total_wait": float(jobs["wait"].sum()),
         "mean_runtime": float(jobs["run"].mean()),
-        "killed": int(jobs["killed"].sum()),
     }
 
 
 def _answer(table: pd.DataFrame) -> str:
     by_seed = table.pivot(index="seed", columns="placement")
     makespan, wait = by_seed["makespan"], by_seed["total_wait"]
-    wins = (makespan["contiguous"] < makespan["any"]) & (wait["contiguous"] < wait["any"])
     spans, waits = (
         ", ".join(f"{number(column[name].mean())} s with {name}" for name in PLACEMENTS)
         for column in (makespan, wait)
     )
-    answer = (
-        f"The mean makespan is {spans}. The total wait is {waits}. The paper finds that contiguity "
-        f"beats no constraint on both; here it does in {wins.sum()} of {count(len(wins), 'seed')}."
+    figures = f"The mean makespan is {spans}. The total wait is {waits}."
+    lost = (by_seed["killed"] + by_seed["rejected"]).sum()
+    if by_seed["killed"].any(axis=None) or lost.nunique() > 1:
+        # A job that is cut at its walltime hides how slow its placement made it.
+        each = ", ".join(f"{lost[name]:,} with {name}" for name in PLACEMENTS)
+        return (
+            f"No placement is named the better, since jobs reached their walltime or did not fit: "
+            f"{each}. {figures}"
+        )
+    wins = (makespan["contiguous"] < makespan["any"]) & (wait["contiguous"] < wait["any"])
+    unfit = f" Under each, {count(lost.max(), 'job')} did not fit." if lost.any() else ""
+    return (
+        f"{figures} The paper finds that contiguity beats no constraint on both; here it does in "
+        f"{wins.sum()} of {count(len(wins), 'seed')}.{unfit}"
     )
-    if lost := table["killed"].sum() + table["rejected"].sum():
-        answer += f" Over all runs, {count(lost, 'job')} reached the walltime or did not fit."
-    return answer
 
 
 def _sections(table: pd.DataFrame, first: dict[str, Schedule]) -> list[Section]:

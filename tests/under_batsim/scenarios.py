@@ -7,9 +7,9 @@ import json
 import random
 from pathlib import Path
 
-import schedulers
 from under_batsim.agreement import decided
 
+import schedulers
 from batwise.drivers.batsim.conversation import Conversation
 from batwise.drivers.simulation import simulate
 from batwise.platforms.design import make_platform
@@ -41,11 +41,11 @@ RIVALS = {
     ),
     "restless": (
         RESTLESS,
-        {"policy_options": {"delay": 5}, "batsim_args": DYNAMIC, "outages": "outages.csv"},
+        {"parameters": {"delay": 5}, "batsim_args": DYNAMIC, "outages": "outages.csv"},
     ),
     "restless-with-power": (
         RESTLESS,
-        {"policy_options": {"power": True}, "batsim_args": DYNAMIC, "platform": "sleepy.xml"},
+        {"parameters": {"power": True}, "batsim_args": DYNAMIC, "platform": "sleepy.xml"},
     ),
 }
 

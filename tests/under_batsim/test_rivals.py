@@ -11,10 +11,10 @@ from under_batsim.agreement import ROOT, SAMPLE, decided
 from under_batsim.peer import inputs_in, over_socket
 from under_batsim.scenarios import DYNAMIC, PYBATSIM
 
-from batwise.drivers.rivals.loading import is_rival
 from batwise.drivers.simulation import simulate
 from batwise.errors import BatwiseError, BatwiseWarning
 from batwise.platforms.machine import Machine
+from batwise.policies.rival import is_rival
 
 pytestmark = pytest.mark.usefixtures("scenario_inputs")
 WORKLOAD = {
@@ -41,7 +41,7 @@ def run(submission, more="", **options):
 
 
 def test_options_arrive_and_deciding_may_take_time():
-    schedule = run(f"self.bs.consume_time(self.options['s']); {START}", policy_options={"s": 2.5})
+    schedule = run(f"self.bs.consume_time(self.options['s']); {START}", parameters={"s": 2.5})
     assert starts(schedule) == [2.5, 52.5]
     assert schedule.policy == "mine"
 
@@ -118,7 +118,7 @@ def test_an_order_is_no_rival():
         ("self.bs.send_message_to_job(job, 'x')", {}, "TO_JOB_MSG, which needs --engine batsim"),
         (START, {"batsim_args": "--enable-redis"}, "--enable-redis needs --engine batsim"),
         (START, {"outages": "outages.csv"}, "has no onNotifyEventMachineUnavailable"),
-        (START, {"policy_options": "[1]"}, "must be a JSON object"),
+        (START, {"parameters": "[1]"}, "must be a JSON object"),
         (START, {"backfill": "none"}, "backfill"),
     ],
 )

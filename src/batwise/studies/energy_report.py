@@ -56,11 +56,17 @@ def _waits(run: pd.Series) -> str:
 def setting(machine: Machine, given: Machine) -> str:
     """`given` is the machine before its missing power figures were filled in."""
     assert machine.idle_watts and machine.busy_watts and machine.switching
-    idle, busy, switching = np.mean(machine.idle_watts), np.mean(machine.busy_watts), machine.switching
+    idle, busy, switching = (
+        np.mean(machine.idle_watts),
+        np.mean(machine.busy_watts),
+        machine.switching,
+    )
     source = "These figures are the platform's."
     if not given.switching or not given.idle_watts:
         which = "The figures of switching" if given.idle_watts else "These figures"
-        source = f"{which} follow Batsim's sample hosts, not this machine's; give yours as --platform."
+        source = (
+            f"{which} follow Batsim's sample hosts, not this machine's; give yours as --platform."
+        )
     return (
         f"Each of the {machine.procs:,} processors is a host that is switched on its own. It draws "
         f"{number(busy)} W busy, {number(idle)} W idle and {number(switching.off_watts)} W off, and "
@@ -125,7 +131,9 @@ def _curves(table: pd.DataFrame, colors: dict[str, str]) -> Figure:
         for policy, runs in table.groupby("policy", sort=False):
             ordered = runs.sort_values("power_down", ascending=False, na_position="first")
             x, y = ordered[metric] / unit, ordered["joules"] / _JOULES_PER_KWH
-            axes.plot(x, y, "-o", color=colors[str(policy)], markersize=3, linewidth=1, label=policy)
+            axes.plot(
+                x, y, "-o", color=colors[str(policy)], markersize=3, linewidth=1, label=policy
+            )
             axes.scatter(x.iloc[0], y.iloc[0], 45, colors[str(policy)], zorder=3)
         axes.set(xlabel=f"{label} ({unit_name})")
         axes.ticklabel_format(style="plain", useOffset=False)

@@ -1,5 +1,6 @@
 """pybatsim's `Batsim` object without its socket: a message goes in, and the reply comes out."""
 
+import logging
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 from batsim.batsim import Batsim, BatsimScheduler, Job
 
 Message = dict[str, Any]
+# Else Python would print pybatsim's advice to schedulers' authors for every user.
+logging.getLogger("batsim").addHandler(logging.NullHandler())
 
 
 class _NumberedJob(Job):

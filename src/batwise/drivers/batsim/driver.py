@@ -26,7 +26,7 @@ from batwise.platforms.machine import Machine
 from batwise.platforms.outages import Outages
 from batwise.policies.policy import ORACLE, Policy
 from batwise.prediction.runtime.scripts import blaming
-from batwise.workloads.usable import id_order
+from batwise.workloads.ids import id_order
 
 REQUEUEING = "--enable-dynamic-jobs", "--enable-profile-reuse"
 """Batsim's options that let a killed job be queued again."""

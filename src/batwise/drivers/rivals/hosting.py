@@ -11,8 +11,8 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from batwise.drivers.rivals.loading import Rival
 from batwise.errors import BatwiseError
+from batwise.policies.rival import Rival
 
 _LIBRARIES = (
     sysconfig.get_path("stdlib"),

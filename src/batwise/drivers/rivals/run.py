@@ -13,20 +13,21 @@ from batwise.drivers.batsim.launch import run_program
 from batwise.drivers.batsim.results import read_schedule
 from batwise.drivers.rivals.emulator import Emulator
 from batwise.drivers.rivals.hosting import hosted
-from batwise.drivers.rivals.loading import Rival
 from batwise.errors import BatwiseError, warn
 from batwise.platforms.hosts import read_hosts
 from batwise.platforms.machine import Machine
 from batwise.platforms.outages import Outages
 from batwise.platforms.power import sleep_states
 from batwise.platforms.roles import compute_hosts
+from batwise.policies.policy import REQUEST, Policy
+from batwise.policies.rival import Rival
 from batwise.schedules.schedule import Schedule
 from batwise.workloads.workload import Workload
 
 
 def run_rival(
     workload: Workload,
-    rival: Rival,
+    policy: Policy,
     machine: Machine,
     *,
     engine: str = "embedded",
@@ -35,7 +36,11 @@ def run_rival(
     outages: Outages | None = None,
     seed: int = 0,
 ) -> Schedule:
-    """`outages` reach the rival as Batsim's external events, which kill no job."""
+    """The policy's order is a `Rival`. `outages` reach it as external events, and kill no job."""
+    rival = policy.order
+    assert isinstance(rival, Rival)
+    if policy.estimate != REQUEST:
+        warn(f"{policy.name} reads no estimate of batwise's, so --estimate is not applied to it")
     delays = workload.jobs["runtime"].notna()
     if engine == "embedded" and not delays.all():
         raise BatwiseError(
@@ -44,14 +49,16 @@ def run_rival(
     run = emulate if engine == "embedded" else run_program
     arguments, events = arguments or BatsimArguments(), as_events(outages) if outages else []
     with staged(workload, machine, platform, arguments, as_given=True, events=events) as inputs:
-        with progress.bar(rival.name, len(delays)) as advance, hosted(rival, seed) as scheduler:
+        with progress.bar(policy.name, len(delays)) as advance, hosted(rival, seed) as scheduler:
             seconds = run(inputs, conversation := Conversation(scheduler, advance))
         result = read_schedule(inputs, workload)
         if delays.any() and _changed_speed(inputs, conversation.requested_pstates):
-            warn(f"{rival.name} changes hosts' speeds, which delay jobs ignore: no energy is given")
+            warn(
+                f"{policy.name} changes hosts' speeds, which delay jobs ignore: no energy is given"
+            )
             jobs = result.jobs.drop(columns="energy", errors="ignore")
             result = replace(result, jobs=jobs, joules=None)
-    return replace(result, policy=rival.name, engine_seconds=seconds, outages=outages)
+    return replace(result, policy=policy.name, engine_seconds=seconds, outages=outages)
 
 
 def emulate(inputs: Inputs, conversation: Conversation) -> float:

@@ -4,29 +4,46 @@ import ast
 import importlib.util
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 from batwise.errors import BatwiseError
 from batwise.files.outputs import StrPath
+from batwise.policies.policy import WholeStep
 
 
-class Rival:
+class Rival(WholeStep):
     """A pybatsim scheduler's file, with the options that the launcher's `-o` would give it."""
 
-    def __init__(self, path: StrPath, options: Mapping[str, Any] | str | None = None) -> None:
+    caveat = "A pybatsim scheduler can read true runtimes, which no real scheduler knows."
+
+    def __init__(self, path: StrPath, options: Mapping[str, Any] | None = None) -> None:
         self.path = Path(path).absolute()
-        self.name = self.path.stem
-        self.options = policy_options(options)
+        try:
+            self._options = json.dumps(dict(options or {}))
+        except (TypeError, ValueError) as error:
+            raise BatwiseError(f"{path}: pybatsim's options must be JSON: {error}") from error
+
+    def description(self) -> str:
+        return "a pybatsim scheduler"
+
+    def content(self) -> str:
+        files = [self.path]
+        for file in files:  # grows by the neighbours that each imports
+            files += sorted(_neighbours(file) - {*files})
+        return repr((self._options, [file.read_bytes() for file in files]))
+
+    def with_parameters(self, parameters: Mapping[str, Any]) -> "Rival":
+        return Rival(self.path, {**json.loads(self._options), **parameters})
 
     def scheduler(self, scratch: Path) -> Any:
         """A new one, from a new run of the file."""
         from batsim import sched  # pybatsim is slow to import
         from batsim.batsim import BatsimScheduler
 
-        options = json.loads(json.dumps(self.options))
+        options = json.loads(self._options)
         defined = self._definitions()
         made = defined.get(_class_name(self.path))
         if made is None:
@@ -56,7 +73,7 @@ class Rival:
 
     def _definitions(self) -> dict[str, Any]:
         """Its neighbours can be imported by name, and relative to its folder."""
-        name = f"{self.path.parent.name.replace('.', '_')}.{self.name}"
+        name = f"{self.path.parent.name.replace('.', '_')}.{self.path.stem}"
         spec = importlib.util.spec_from_file_location(name, self.path)
         if spec is None:
             raise BatwiseError(f"{self.path}: a pybatsim scheduler is a .py file")
@@ -74,36 +91,46 @@ class Rival:
         return vars(module)
 
 
-def policy_options(given: Mapping[str, Any] | str | None) -> dict[str, Any]:
-    try:
-        options = json.loads(given if isinstance(given, str) else json.dumps(dict(given or {})))
-    except (TypeError, ValueError) as error:
-        raise BatwiseError(f'the policy\'s options must be JSON, as {{"a": 1}}: {error}') from error
-    if not isinstance(options, dict):
-        raise BatwiseError(f'the policy\'s options must be a JSON object, as {{"a": 1}}: {given}')
-    return options
-
-
 def is_rival(path: StrPath) -> bool:
     """Whether a Python file is written for pybatsim. The file is not run."""
-    try:
-        tree = ast.parse(Path(path).read_bytes())
-    except (OSError, SyntaxError, ValueError):
-        return False
+    tree = _parsed(Path(path))
     if any(getattr(node, "name", None) == "order" for node in tree.body):
         return False
-    packages, names = set(), set()
+    classes = [node for node in ast.walk(tree) if isinstance(node, ast.ClassDef) and node.bases]
+    packages = {name.partition(".")[0] for name in _imported(tree)}
+    if "batwise" in packages:
+        bases = {ast.unparse(base).rpartition(".")[2] for each in classes for base in each.bases}
+        return bool({"PresetScheduler", "BatsimScheduler"} & bases)
+    # A subclass of a neighbour's scheduler need not import pybatsim itself.
+    return "batsim" in packages or any(each.name == _class_name(Path(path)) for each in classes)
+
+
+def _parsed(path: Path) -> ast.Module:
+    """Empty if the file is broken. Running it will say how."""
+    try:
+        return ast.parse(path.read_bytes())
+    except (OSError, SyntaxError, ValueError):
+        return ast.Module([], [])
+
+
+def _imported(tree: ast.Module) -> Iterator[str]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
-            packages |= {alias.name.partition(".")[0] for alias in node.names}
+            yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            packages.add((node.module or "").partition(".")[0])
-        elif isinstance(node, ast.ClassDef) and node.bases:
-            names |= {node.name, *(ast.unparse(base).rpartition(".")[2] for base in node.bases)}
-    if "batwise" in packages:
-        return bool({"PresetScheduler", "BatsimScheduler"} & names)
-    # A subclass of a neighbour's scheduler need not import pybatsim itself.
-    return "batsim" in packages or _class_name(Path(path)) in names
+            yield from (f"{node.module or ''}.{alias.name}".strip(".") for alias in node.names)
+
+
+def _neighbours(path: Path) -> set[Path]:
+    """The files in or beside its folder that a file imports."""
+    modules = [
+        folder.joinpath(*name.split(".")[:depth])
+        for name in _imported(_parsed(path))
+        for depth in range(1, name.count(".") + 2)
+        for folder in path.parents[:2]
+    ]
+    files = (file for each in modules for file in (each.with_suffix(".py"), each / "__init__.py"))
+    return set(filter(Path.is_file, files))
 
 
 def _class_name(path: Path) -> str:

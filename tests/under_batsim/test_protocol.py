@@ -18,7 +18,7 @@ from under_batsim.peer import inputs_in, over_socket
 from batwise.drivers.batsim.driver import Driver
 from batwise.drivers.batsim.session import serve
 from batwise.drivers.checking import hosts_of
-from batwise.drivers.handler import Scheduler
+from batwise.drivers.handler import KernelHandler
 from batwise.drivers.simulation import simulate
 from batwise.errors import BatwiseError, BatwiseWarning
 from batwise.platforms.machine import Machine
@@ -85,13 +85,13 @@ def test_ties_go_by_number_and_jobs_that_cannot_run_are_rejected(endpoint, peer)
 
 
 def test_a_notice_from_batsim_is_no_reason_to_decide_again(endpoint, peer, monkeypatch):
-    instants, decide = [], Scheduler.decide
+    instants, handle = [], KernelHandler.handle
     monkeypatch.setattr(
-        Scheduler, "decide", lambda *call: instants.append(call[1]) or decide(*call)
+        KernelHandler, "handle", lambda *call: instants.append(call[1]) or handle(*call)
     )
     with serving(endpoint):
         peer(delays((1, 3, 1, 5)), Machine(1))
-    assert [now for now in instants if now] == [3, 8]
+    assert instants == [3, 8]
 
 
 def test_cabinets_come_from_the_hosts_properties(endpoint, peer):

@@ -43,8 +43,8 @@ def study_energy(
 ) -> pd.DataFrame:
     """Run each policy always on and with each power-down timeout, and write the report.
 
-    The table has a row for each run. `power_down` is NaN where hosts stay on, and `saving` is the
-    share of that run's energy that the same policy saves. `table.attrs["verdict"]` leads the report.
+    The table has a row for each run. `power_down` is NaN where hosts stay on, and `saving` is
+    against the same policy always on. `table.attrs["verdict"]` is the report's first paragraph.
     """
     check_figure_format(figure_format)
     wait_limit.WaitLimit.parse(max_wait)

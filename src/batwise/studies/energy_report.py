@@ -69,9 +69,10 @@ def setting(machine: Machine, given: Machine) -> str:
         )
     return (
         f"Each of the {machine.procs:,} processors is a host that is switched on its own. It draws "
-        f"{number(busy)} W busy, {number(idle)} W idle and {number(switching.off_watts)} W off, and "
-        f"takes {number(switching.off_seconds)} s to switch off and {number(switching.on_seconds)} s "
-        f"to switch on. {source} Energy is counted from the first submission to the last end."
+        f"{number(busy)} W busy, {number(idle)} W idle and {number(switching.off_watts)} W off. "
+        f"It takes {number(switching.off_seconds)} s to switch off and "
+        f"{number(switching.on_seconds)} s to switch on. {source} Energy is counted from the first "
+        "submission to the last end."
     )
 
 

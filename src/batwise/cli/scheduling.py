@@ -13,8 +13,8 @@ import typer
 from batwise.errors import BatwiseError
 
 POLICY_HELP = (
-    "fcfs, spt, sqf, saf, f1 to f4, wfp3, unicef, sjf, easy++, kbj, kbj-slowdown, tuned, a model "
-    "file, or a Python file with an order, a scheduler, an agent or a pybatsim scheduler."
+    "fcfs, spt, sqf, saf, f1 to f4, wfp3, unicef, sjf, easy++, kbj, kbj-slowdown, tuned, slurm, "
+    "a model file, or a Python file with an order, a scheduler, an agent or a pybatsim scheduler."
 )
 PolicyName = Annotated[str, typer.Option("--policy", metavar="NAME|FILE", help=POLICY_HELP)]
 
@@ -49,6 +49,8 @@ OF_RUN = {
     "master": _option("HOST", "The platform's host that runs no jobs."),
     "engine": Engine,
     "batsim_args": _option("ARGS", "More options for Batsim, such as '--events FILE'."),
+    "seed": _option("N", "Of a site's jittered timers, or of a pybatsim scheduler.", int),
+    "strength": _option("X", "On a site: how far an order outweighs its priorities.", float),
 }
 """The other keywords of `simulate`, but for `procs`."""
 

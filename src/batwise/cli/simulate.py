@@ -14,7 +14,12 @@ from batwise.cli.app import Json, Log, Procs, app
 def simulate(
     *,
     log: Log,
-    policy: scheduling.PolicyName = "fcfs",
+    policy: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME|FILE", help=scheduling.POLICY_HELP, show_default="fcfs; slurm on a site"
+        ),
+    ] = None,
     options: dict[str, Any],
     procs: Procs = None,
     output: Annotated[
@@ -28,11 +33,12 @@ def simulate(
     from batwise.policies.presets import resolve_policy
     from batwise.reports.wording import summary_cells
     from batwise.schedules.metrics import summarize
-    from batwise.workloads.read import read_log
+    from batwise.sites.read import is_site, read_log_or_site
 
     named = [policy, *(options.get(name) for name in ("estimate", "platform", "outages"))]
-    chosen = resolve_policy(policy, **scheduling.of_policy(options))
-    workload = read_log(log)
+    default = "slurm" if is_site(log) else "fcfs"
+    chosen = resolve_policy(policy or default, **scheduling.of_policy(options))
+    workload = read_log_or_site(log)
     schedule = simulation.simulate(workload, chosen, procs=procs, **options)
     if output is not None:
         from batwise.reports.runs import write_run

@@ -11,7 +11,6 @@ from batwise.errors import BatwiseError
 from batwise.kernel.placement import PLACEMENTS
 from batwise.kernel.state import BACKFILLS
 from batwise.platforms.machine import Machine
-from batwise.policies.agent import Agent
 from batwise.policies.policy import Policy, WholeStep
 from batwise.policies.presets import PolicyLike, resolve_policy
 from batwise.prediction.runtime.scripts import blaming
@@ -31,10 +30,9 @@ def check_policy(policy: PolicyLike) -> list[str]:
     """Return the rules that the policy keeps, or raise BatwiseError at the first it breaks."""
     resolved = resolve_policy(policy)
     order, whole = resolved.order, isinstance(resolved.order, WholeStep)
-    picks = isinstance(order, Agent) or getattr(order, "is_agent", False)
     with blaming(getattr(order, "path", None)):
         for seed, (backfill, placement) in enumerate(product(BACKFILLS, PLACEMENTS)):
-            if not (picks and backfill == "conservative"):
+            if not (order.picks and backfill == "conservative"):
                 varied = replace(resolved, backfill=backfill, placement=placement)
                 check_on(crowded_log(seed), resolved if whole else varied)
     return ["gives valid schedules" if whole else _RULES[0], *_RULES[1:]]

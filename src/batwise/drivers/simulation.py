@@ -14,12 +14,14 @@ from batwise.files.outputs import StrPath
 from batwise.platforms.machine import Machine
 from batwise.platforms.outages import Outages
 from batwise.policies.learned import LearnedOrder
-from batwise.policies.policy import Policy, WholeStep
+from batwise.policies.policy import Policy, SitePriorities, WholeStep
 from batwise.policies.presets import PolicyLike, resolve_policy
 from batwise.prediction.runtime.catalog import warn_if_fitted_on
 from batwise.prediction.runtime.scripts import blaming
 from batwise.schedules.schedule import Schedule
-from batwise.workloads.read import Log, read_log
+from batwise.sites.read import read_log_or_site
+from batwise.sites.site import SiteWorkload
+from batwise.workloads.read import Log
 from batwise.workloads.workload import Workload
 
 ENGINES = ("embedded", "batsim")
@@ -28,7 +30,7 @@ MOST_PROCS = 50_000_000
 
 def simulate(
     log: Log,
-    policy: PolicyLike = "fcfs",
+    policy: PolicyLike | None = None,
     *,
     backfill: str | None = None,
     estimate: Any = None,
@@ -42,19 +44,38 @@ def simulate(
     master: str | None = None,
     engine: str = "embedded",
     batsim_args: str | Sequence[str] = (),
+    seed: int = 0,
+    strength: float | None = None,
 ) -> Schedule:
     """Schedule a log's jobs. Options that are left out are the policy's own.
 
     The machine is the SimGrid `platform`, else `procs` processors, else the log's own size.
     `outages` is a file or a frame with `start`, `end`, `hosts` and perhaps `planned`.
+
+    The default policy is `fcfs`, or on a site `slurm`. There `seed` jitters Slurm's timers, and
+    `strength` says how far an order may outweigh the site's priorities.
     """
     if engine not in ENGINES:
         raise BatwiseError(f"unknown engine {engine!r}; choose from {', '.join(ENGINES)}")
+    workload = read_log_or_site(log, procs)
+    on_site = isinstance(workload, SiteWorkload)
+    if policy is None:
+        policy = "slurm" if on_site else "fcfs"
     choices = {"backfill": backfill, "placement": placement, "guard": guard}
     resolved = resolve_policy(
         policy, estimate=estimate, power_down=power_down, parameters=parameters, **choices
     )
-    workload, arguments = read_log(log, procs=procs), BatsimArguments.parse(batsim_args, master)
+    _warn_unless_held_out(workload, resolved)
+    if isinstance(workload, SiteWorkload):
+        others = {"outages": outages, "platform": platform, "master": master}
+        others |= {
+            "engine": None if engine == "embedded" else engine,
+            "batsim_args": batsim_args or None,
+        }
+        return _run_on_site(workload, resolved, others, seed, strength)
+    if strength is not None:
+        raise BatwiseError("--strength weighs an order against a site's priorities; this is a log")
+    arguments = BatsimArguments.parse(batsim_args, master)
     machine = machine_of(workload, procs, platform, master, batsim_args)
     _check(workload, resolved, machine)
     if resolved.switches_hosts:
@@ -86,6 +107,31 @@ def run_here(
 
         return run_stepwise(workload, policy, machine, outages)
     return run_embedded(workload, policy, machine, outages)
+
+
+def _run_on_site(
+    workload: SiteWorkload,
+    policy: Policy,
+    options: dict[str, Any],
+    seed: int,
+    strength: float | None,
+) -> Schedule:
+    from batwise.drivers.site.run import run_site  # plain runs never load the site's kernel
+    from batwise.kernel.slurm.site_factor import Steering
+
+    own = isinstance(policy.order, SitePriorities)
+    for choice in ("backfill", "placement", "power_down", *("estimate", "guard") * own):
+        if getattr(policy, choice) != getattr(Policy, choice):
+            options[choice] = getattr(policy, choice)
+    if given := next((name for name, value in options.items() if value is not None), None):
+        raise BatwiseError(
+            f"--{given.replace('_', '-')} does not apply to a site, which runs in the embedded "
+            "engine on its own nodes and settings; to treat its jobs as a log, name its sacct.txt"
+        )
+    if isinstance(policy.order, WholeStep) or policy.order.picks:
+        raise BatwiseError(f"{policy.name} is no order, and only an order can steer a site")
+    steering = None if strength is None else Steering(strength)
+    return run_site(workload, None if own else policy, seed=seed, steering=steering)
 
 
 def machine_of(
@@ -122,6 +168,9 @@ def _check(workload: Workload, policy: Policy, machine: Machine) -> None:
         raise BatwiseError(f"{workload.name}: no job fits in {machine.procs} processors")
     if policy.placement == "cabinet" and not machine.cabinets:
         warn("the machine has no cabinets, so `cabinet` places as `any` does; give --platform")
+
+
+def _warn_unless_held_out(workload: Workload, policy: Policy) -> None:
     if isinstance(policy.order, LearnedOrder):
         policy.order.warn_if_trained_on(workload)
     if (predictor := policy.predictor()) is not None:

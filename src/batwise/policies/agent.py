@@ -31,6 +31,10 @@ class Agent(Order):
         if not (isinstance(self.queue, int | np.integer) and 2 <= self.queue <= _LONGEST_QUEUE):
             raise BatwiseError(f"queue must be 2 to {_LONGEST_QUEUE:,} jobs, not {self.queue!r}")
 
+    @property
+    def picks(self) -> bool:
+        return True
+
     def scorer(self) -> Scorer:
         return Scorer(PICKED, 0, self)
 

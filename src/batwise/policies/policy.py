@@ -43,6 +43,11 @@ class Order(ABC):
         """What it does, in a few words."""
         return "a learned order"
 
+    @property
+    def picks(self) -> bool:
+        """Whether it is an agent, which picks each job instead of ranking them all."""
+        return False
+
     def scorer_beside_python(self) -> Scorer:
         """For a run in which a user's predictor could change what the order reads."""
         return self.scorer()
@@ -61,6 +66,22 @@ class WholeStep(Order):
 
     def switches_hosts(self) -> bool:
         return False
+
+
+class SitePriorities(Order):
+    """The policy `slurm`: a site's own configuration, with no order laid over it."""
+
+    def scorer(self) -> Scorer:
+        raise BatwiseError(
+            "the policy slurm is a site's own configuration, so it needs a site's folder as the "
+            "log; `batwise slurm snapshot` writes one"
+        )
+
+    def content(self) -> str:
+        return "slurm"
+
+    def description(self) -> str:
+        return "the site's own priorities, backfilling and limits"
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +108,7 @@ class Policy:
     @property
     def description(self) -> str:
         parts = [self.order.description()]
-        if not isinstance(self.order, WholeStep):
+        if self.backfill != "easy" or self.backfill_shortest_first:
             parts.append(
                 _BACKFILLING[self.backfill] + self.backfill_shortest_first * ", shortest first"
             )

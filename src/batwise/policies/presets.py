@@ -17,7 +17,7 @@ from batwise.policies.kbj import Kbj
 from batwise.policies.kbj_slowdown import KbjSlowdown
 from batwise.policies.learned import LearnedOrder
 from batwise.policies.orders import BUILT_IN
-from batwise.policies.policy import ORACLE, REQUEST, Policy, WholeStep
+from batwise.policies.policy import ORACLE, REQUEST, Policy, SitePriorities, WholeStep
 from batwise.policies.scheduler import Scheduler, SchedulerClass
 from batwise.policies.tuned import Tuned
 from batwise.policies.user_files import read_order
@@ -108,6 +108,8 @@ def _base(policy: PolicyLike) -> Policy:
         name = getattr(given.function, "__name__", "order")
         return Policy(f"{name} ({fixed})" if fixed else name, given)
     name, path = str(policy).lower(), Path(policy)
+    if isinstance(policy, str) and name == "slurm":
+        return Policy(name, SitePriorities())
     if isinstance(policy, str) and name in PRESETS:
         presets = {preset.name: preset for preset in _FIXED}
         return presets.get(name) or load_model(name).policy(name)

@@ -25,6 +25,10 @@ class FileOrder(Order):
     described: str = ""
     is_agent: bool = False
 
+    @property
+    def picks(self) -> bool:
+        return self.is_agent
+
     def loaded(self) -> Order:
         """The file is run afresh, so that each simulation starts from its seeds and globals."""
         order = _defined_in(self.path, load_definitions(self.path, self.source))
@@ -62,7 +66,7 @@ def read_order(path: Path) -> FileOrder:
     source = path.read_bytes()
     order = FileOrder(path, source).loaded()
     kind = FileScheduler if isinstance(order, WholeStep) else FileOrder
-    return kind(path, source, {}, order.description(), isinstance(order, Agent))
+    return kind(path, source, {}, order.description(), order.picks)
 
 
 def _defined_in(path: Path, names: dict[str, Any]) -> Order:

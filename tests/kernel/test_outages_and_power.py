@@ -1,6 +1,7 @@
 """Hosts that go away, and hosts that are switched off."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -107,8 +108,8 @@ def test_a_timeout_that_is_never_reached_changes_nothing(name):
 
 def random_outages(random):
     def one():
-        start, first = 50 * random.integers(150), random.integers(12)
-        last = min(first + random.integers(8), 11)
+        start, first = 50 * random.integers(100), int(random.integers(12))
+        last = min(first + int(random.integers(8)), 11)
         return start, start + 50 * random.integers(1, 20), first, last, random.random() < 0.5
 
     return away(*(one() for _ in range(8)))
@@ -117,7 +118,7 @@ def random_outages(random):
 def runs_of(schedule):
     """Every attempt: its start, its end and its hosts."""
     jobs, lost = schedule.jobs, schedule.interrupted
-    runs = [run for run in zip(jobs["start"], jobs["finish"], hosts_of(schedule), strict=True)]
+    runs = list(zip(jobs["start"], jobs["finish"], hosts_of(schedule), strict=True))
     for row, first, last in zip(*lost.allocations, strict=True) if lost else ():
         runs.append((*lost.runs.loc[row, ["start", "finish"]], range(first, last + 1)))
     return [run for run in runs if run[2]]
@@ -156,7 +157,7 @@ def test_no_job_is_lost_or_runs_on_a_host_that_is_off_or_away(
         assert [len(hosts) for hosts in hosts_of(schedule)] == (jobs["procs"] * fits).tolist()
         for host in range(12):
             held = sorted(run[:2] for run in runs if host in run[2])
-            assert all(a[1] <= b[0] for a, b in zip(held, held[1:], strict=False))
+            assert all(a[1] <= b[0] for a, b in pairwise(held))
             for since, until in unusable(schedule, host):
                 assert not any(start < until and since < end for start, end in held)
         if schedule.interrupted:

@@ -57,14 +57,15 @@ class ClassHandler:
         books.started, books.switched, books.rejected, books.wake_ups = [], [], [], []
         return made
 
-    def _submit(self, job: Job, runtime: float | None, made: Decisions) -> None:
+    def _submit(self, job: Job, runtime: float | None, held: int | None, made: Decisions) -> None:
+        procs = held or job.procs
         estimate = checked_runtime(self._policy, runtime) or job.walltime
-        if job.procs > self._widest:
+        if procs > self._widest:
             made.rejections.append(job.number)
             return
         if self._estimates:
             estimate = self._estimates.of(job)
-        asked = job.number, job.submit, job.procs, job.walltime, estimate
+        asked = job.number, job.submit, procs, job.walltime, estimate
         labels = job.user, job.group, job.queue, job.application
         self._books.waiting[job.number] = QueuedJob(*asked, *labels)
 

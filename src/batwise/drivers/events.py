@@ -17,6 +17,8 @@ class Submitted(NamedTuple):
     job: Job
     runtime: float | None = None
     """For the oracle alone, which a driver that holds the log must supply."""
+    held: int | None = None
+    """The processors that it takes, if they are more than it asked for, as with whole nodes."""
 
 
 class Finished(NamedTuple):

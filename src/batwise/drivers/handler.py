@@ -64,8 +64,8 @@ class KernelHandler:
         before = book["launches"], book["interruptions"], book["switches"]
         for event in heard.in_order(events):
             match event:
-                case heard.Submitted(job, runtime):
-                    self._submit(job, runtime, made)
+                case heard.Submitted(job, runtime, held):
+                    self._submit(job, runtime, held or job.procs, made)
                 case heard.Finished(time, number):
                     self._tell(_FINISH, float(time), number)
                 case heard.Switched(first, last):
@@ -95,10 +95,11 @@ class KernelHandler:
     def _tell(self, what: int, now: float, first: int = 0, stop: int = 0) -> float:
         return self._apply(what, now, first, stop, 0, 0.0, 0.0, 0, 0)
 
-    def _submit(self, job: Job, runtime: float | None, made: Decisions) -> None:
+    def _submit(self, job: Job, runtime: float | None, procs: int, made: Decisions) -> None:
         runtime = checked_runtime(self._policy, runtime)
         job = job._replace(walltime=float(min(job.walltime, _UNLIMITED)))
-        procs, estimate = min(job.procs, self._rules.machine.procs + 1), runtime or job.walltime
+        kind = self._kinds.setdefault((job.user, procs, job.walltime), len(self._kinds))
+        procs, estimate = min(procs, self._rules.machine.procs + 1), runtime or job.walltime
         if procs > self._rules.machine.procs:
             made.rejections.append(job.number)
         elif self._estimates:
@@ -107,7 +108,6 @@ class KernelHandler:
         if self._rules.scorer.labelled:
             self._label(job)
         user = self._users.setdefault(job.user, len(self._users))
-        kind = self._kinds.setdefault((job.user, job.procs, job.walltime), len(self._kinds))
         self._apply(_SUBMIT, float(job.submit), procs, user, kind, job.walltime, estimate, 0, NONE)
 
     def _label(self, job: Job) -> None:
@@ -185,20 +185,3 @@ def _apply(
     else:
         decisions.change_hosts(kernel, now, first, second, what == _AWAY)
     return decisions.next_wake(kernel)
-
-
-class Scheduler:
-    def __init__(self, policy: Policy, machine: Machine) -> None:
-        self._handler, self._procs = new_handler(policy, machine), machine.procs
-        self._events: list[Event] = []
-
-    def submit(self, job: Job, estimate: float | None = None) -> bool:
-        self._events.append(heard.Submitted(job, estimate))
-        return job.procs <= self._procs
-
-    def finish(self, number: int, now: float) -> None:
-        self._events.append(heard.Finished(now, number))
-
-    def decide(self, now: float) -> list[tuple[int, Hosts]]:
-        events, self._events = self._events, []
-        return self._handler.handle(now, events).starts

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from batwise.drivers.batsim.arguments import BatsimArguments
+from batwise.drivers.batsim.external_events import as_outages
 from batwise.drivers.embedded.run import run_embedded
 from batwise.errors import BatwiseError, warn
 from batwise.files.outputs import StrPath
@@ -16,6 +17,7 @@ from batwise.platforms.outages import Outages
 from batwise.policies.learned import LearnedOrder
 from batwise.policies.policy import Policy, SitePriorities, WholeStep
 from batwise.policies.presets import PolicyLike, resolve_policy
+from batwise.policies.rival import Rival
 from batwise.prediction.runtime.catalog import warn_if_fitted_on
 from batwise.prediction.runtime.scripts import blaming
 from batwise.schedules.schedule import Schedule
@@ -81,20 +83,28 @@ def simulate(
     if resolved.switches_hosts:
         machine = machine.with_power()
     away = outages_of(outages, machine, workload)
-    with blaming(resolved.estimate), blaming(getattr(resolved.order, "path", None)):
-        if engine == "embedded":
-            if arguments.others or arguments.export:
-                raise BatwiseError("those --batsim-args mean something only with --engine batsim")
-            return run_here(workload, resolved, machine, away)
-        from batwise.drivers.batsim.launch import run_batsim  # pybatsim is slow to import
+    outside: dict[str, Any] = {
+        "platform": platform and Path(platform),
+        "arguments": arguments,
+        "outages": away,
+    }
+    sized = replace(workload, procs=machine.procs)
+    if isinstance(resolved.order, Rival):
+        from batwise.drivers.rivals.run import run_rival  # pybatsim is slow to import
 
-        return run_batsim(
-            replace(workload, procs=machine.procs),
-            resolved,
-            machine,
-            platform=None if platform is None else Path(platform),
-            arguments=arguments,
-        )
+        return run_rival(sized, resolved, machine, engine=engine, seed=seed, **outside)
+    with blaming(resolved.estimate), blaming(getattr(resolved.order, "path", None)):
+        if engine == "batsim":
+            from batwise.drivers.batsim.launch import run_batsim
+
+            return run_batsim(sized, resolved, machine, **outside)
+        if arguments.others or arguments.export:
+            raise BatwiseError("those --batsim-args mean something only with --engine batsim")
+        if arguments.events and away:
+            raise BatwiseError("give --outages or Batsim's --events, not both")
+        if arguments.events:
+            away = as_outages(arguments.events, machine.procs)
+        return run_here(workload, resolved, machine, away)
 
 
 def run_here(
@@ -102,6 +112,10 @@ def run_here(
 ) -> Schedule:
     """In the embedded engine: in one compiled run, unless Python must hear of each instant."""
     for_good = outages is not None and any(row.end == float("inf") for row in outages.rows)
+    if isinstance(policy.order, Rival):
+        from batwise.drivers.rivals.run import run_rival
+
+        return run_rival(workload, policy, machine, outages=outages)
     if isinstance(policy.order, WholeStep) or for_good:
         from batwise.drivers.embedded.stepwise import run_stepwise
 
@@ -156,9 +170,18 @@ def outages_of(
 ) -> Outages | None:
     if given is None or isinstance(given, Outages):
         return given
+    if not isinstance(given, pd.DataFrame) and _is_json(Path(given)):
+        return as_outages([given], machine.procs)
     from batwise.workloads.outage_table import read_outages
 
     return read_outages(given, machine.procs, workload)
+
+
+def _is_json(path: Path) -> bool:
+    if not path.is_file():  # a pipe can be read only once
+        return False
+    with path.open("rb") as file:
+        return file.read(100).lstrip().startswith(b"{")
 
 
 def _check(workload: Workload, policy: Policy, machine: Machine) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -57,9 +57,11 @@ class Order(ABC):
 
 
 class WholeStep(Order):
-    """A scheduler that makes every decision itself, so that no other choice applies to it."""
+    """A scheduler that makes every decision itself, backfilling, placement and power included."""
 
     caveat: str | None = None
+    takes: ClassVar[set[str]] = set()
+    """The choices of a policy that apply to it all the same."""
 
     def scorer(self) -> Scorer:
         raise BatwiseError("this needs an order, and a whole scheduler cannot stand in for one")

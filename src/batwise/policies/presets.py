@@ -18,6 +18,7 @@ from batwise.policies.kbj_slowdown import KbjSlowdown
 from batwise.policies.learned import LearnedOrder
 from batwise.policies.orders import BUILT_IN
 from batwise.policies.policy import ORACLE, REQUEST, Policy, SitePriorities, WholeStep
+from batwise.policies.rival import Rival, is_rival
 from batwise.policies.scheduler import Scheduler, SchedulerClass
 from batwise.policies.tuned import Tuned
 from batwise.policies.user_files import read_order
@@ -64,7 +65,7 @@ def resolve_policy(
         if duration is not None:
             changes[choice] = _seconds(choice, duration)
     changes = {key: value for key, value in changes.items() if value != getattr(base, key)}
-    if isinstance(base.order, WholeStep) and (ignored := [*changes.keys() - {"estimate"}]):
+    if isinstance(base.order, WholeStep) and (ignored := [*changes.keys() - base.order.takes]):
         flags = ", ".join(sorted(f"--{key.replace('_', '-')}" for key in ignored))
         warn(f"{base.name} makes every decision itself, so {flags} is not applied to it")
         changes = {key: value for key, value in changes.items() if key not in ignored}
@@ -117,7 +118,7 @@ def _base(policy: PolicyLike) -> Policy:
         raise BatwiseError(f"{policy}: no such policy or file; choose from {', '.join(PRESETS)}")
     if path.suffix.lower() != ".py":
         return load_model(path).policy(path.name)
-    return Policy(path.name, read_order(path))
+    return Policy(path.name, Rival(path) if is_rival(path) else read_order(path))
 
 
 def _seconds(choice: str, duration: float | str) -> float | None:

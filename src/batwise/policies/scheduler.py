@@ -5,10 +5,10 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from batwise.errors import BatwiseError
-from batwise.kernel.compile_cache import names_in
+from batwise.kernel.compile_cache import names_in, reads
 from batwise.policies.policy import WholeStep
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ class Scheduler(ABC):
 
 @dataclass(frozen=True, eq=False)
 class SchedulerClass(WholeStep):
+    takes: ClassVar = {"estimate"}
     given: type[Scheduler] | Scheduler
     parameters: Mapping[str, Any] = field(default_factory=dict)
 
@@ -53,19 +54,12 @@ class SchedulerClass(WholeStep):
         return replace(self, parameters={**self.parameters, **parameters})
 
     def switches_hosts(self) -> bool:
-        """Whether its methods, or the functions beside them, name `switch_off`."""
-        methods = [
-            method
-            for _, method in inspect.getmembers(self.kind, inspect.isfunction)
-            if method.__module__ != __name__
-        ]
-        beside = [
-            value
-            for method in methods
-            for value in method.__globals__.values()
-            if inspect.isfunction(value) and value.__globals__ is method.__globals__
-        ]
-        named = any("switch_off" in names_in(each.__code__) for each in (*methods, *beside))
+        """Whether its methods, or the functions that they call, name `switch_off`."""
+        reached = [method for _, method in inspect.getmembers(self.kind, inspect.isfunction)]
+        for function in reached:
+            called = filter(inspect.isfunction, reads(function))
+            reached += {f for f in called if f.__globals__ is function.__globals__} - {*reached}
+        named = any("switch_off" in names_in(function.__code__) for function in reached)
         return bool(getattr(self.given, "switches_hosts", named))
 
     def content(self) -> None:

@@ -56,6 +56,8 @@ class FileOrder(Order):
 
 
 class FileScheduler(FileOrder, WholeStep):
+    takes = SchedulerClass.takes
+
     def switches_hosts(self) -> bool:
         loaded = self.loaded()
         return isinstance(loaded, WholeStep) and loaded.switches_hosts()

@@ -37,7 +37,8 @@ class Simulation:
     ) -> None:
         arrivals = arrivals_of(workload)
         truths = arrivals["runtime"].tolist() if oracle else [None] * len(arrivals)
-        self._submissions = list(map(heard.Submitted, jobs_of(workload), truths))
+        held = arrivals["procs"].tolist()
+        self._submissions = list(map(heard.Submitted, jobs_of(workload), truths, held))
         self._procs, self._spare = machine.procs, 0
         world = loop.new_world(arrivals, machine, outages)
         self._engine = Engine(relay, relay.new_relay(len(arrivals), machine.procs, 0), world)

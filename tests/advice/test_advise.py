@@ -128,3 +128,9 @@ def test_the_command_prints_json_and_writes_its_tables(blocked, cli, tmp_path):
     assert (document["wait_saved"], document["kill_rate"]) == (0.3 * 4180, 0)
     assert [user["safe_limit"] for user in document["users"]] == [300, None]
     assert pd.read_csv(tmp_path / "out/limits.csv")["safe_limit"].tolist() == [300]
+
+
+def test_a_site_is_simulated_under_its_own_scheduler(data):
+    whole = advise_limits(data / "slurm/recorded/mixed").summary
+    assert whole["policy"] == "slurm"
+    assert whole["mean_wait"] == pytest.approx(whole["logged_mean_wait"], rel=0.25)

@@ -11,7 +11,8 @@ from batwise.advice.savings import savings, simulated_waits
 from batwise.errors import BatwiseError, warn
 from batwise.policies.presets import PolicyLike, resolve_policy
 from batwise.prediction.runtime.logged_jobs import check_times
-from batwise.workloads.read import Log, read_log
+from batwise.sites.read import read_log_or_site
+from batwise.workloads.read import Log
 from batwise.workloads.workload import Workload
 
 NO_ADVICE, NO_MACHINE = "no advice", "no machine size"
@@ -40,7 +41,7 @@ def advise_limits(
         raise BatwiseError(f"the risk is a share from 0 to 1, such as 0.05, not {risk}")
     if policy is not None:
         resolve_policy(policy)  # a mistyped name is told even where nothing is simulated
-    workload = read_log(log, procs=procs)
+    workload = read_log_or_site(log, procs)
     _check(workload)
     jobs = workload.jobs
     limits = limits_at_submission(jobs, risk)

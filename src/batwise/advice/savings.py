@@ -8,10 +8,13 @@ from scipy import stats
 
 from batwise.drivers.simulation import simulate
 from batwise.policies.presets import PolicyLike
+from batwise.sites.site import site_of
 from batwise.workloads.schema import TIMES
 from batwise.workloads.workload import Workload
 
 NOISE, UNLIKE_THE_LOG = "within noise", "unlike the log"
+_SEEDS = 8
+"""A site's timers make each of its runs differ, so there the waits are means of several."""
 _STRETCHES = 20
 _FEWEST_STRETCHES = 5
 _FALSE_ALARMS = 0.05
@@ -38,14 +41,22 @@ def simulated_waits(
     both = both.sort_values("submit", kind="stable")
     # Ids only break ties, and the rows are in that order already.
     advised = replace(workload, jobs=both.assign(id=np.arange(len(both))).reset_index(drop=True))
-    chosen = () if policy is None else (policy,)
-    before, after = (simulate(log, *chosen) for log in (workload, advised))
-    waits = (after.jobs["start"] - after.jobs["submit"]).set_axis(both.index)
+    seeds = range(_SEEDS if site_of(workload) else 1)
+    name, before = _mean_waits(workload, policy, seeds)
+    after = _mean_waits(advised, policy, seeds)[1].set_axis(both.index)
     table = {
-        "wait": before.jobs["start"] - before.jobs["submit"],
-        "advised": waits.groupby(level=0).sum(min_count=1) + limits.where(killed, 0.0),
+        "wait": before,
+        "advised": after.groupby(level=0).sum(min_count=1) + limits.where(killed, 0.0),
     }
-    return before.policy, pd.DataFrame(table).dropna()
+    return name, pd.DataFrame(table).dropna()
+
+
+def _mean_waits(log: Workload, policy: PolicyLike | None, seeds: range) -> tuple[str, pd.Series]:
+    total = pd.Series(0.0, log.jobs.index)
+    for seed in seeds:
+        schedule = simulate(log, policy, seed=seed)
+        total += schedule.jobs["start"] - schedule.jobs["submit"]
+    return schedule.policy, total / len(seeds)
 
 
 def savings(waits: pd.DataFrame, logged: pd.Series, groups: pd.Series) -> pd.DataFrame:

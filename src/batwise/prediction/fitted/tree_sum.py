@@ -58,7 +58,8 @@ class TreeSum:
 
         model = treelite.sklearn.import_model(boosting)
         keys = ("cleft", "cright", "split_index", "threshold", "leaf_value")
-        baseline = (*np.zeros((4, 1), int), model.get_header_accessor().get_field("base_scores"))
+        scores = np.asarray(model.get_header_accessor().get_field("base_scores"))
+        baseline = (*np.zeros((4, 1), int), scores)
         trees = map(model.get_tree_accessor, range(model.num_tree))
         return cls._of([baseline, *(tuple(map(tree.get_field, keys)) for tree in trees)])
 

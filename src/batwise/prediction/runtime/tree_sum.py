@@ -1,3 +1,0 @@
-"""Moved to `batwise.prediction.fitted.tree_sum`."""
-
-from batwise.prediction.fitted.tree_sum import TreeSum as TreeSum

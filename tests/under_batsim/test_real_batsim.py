@@ -5,6 +5,7 @@ import os
 from dataclasses import replace
 
 import pytest
+from under_batsim import scenarios
 from under_batsim.agreement import ROOT, SAMPLE, assert_both_drivers_agree
 
 from batwise.drivers.checking import crowded_log
@@ -39,6 +40,15 @@ def test_same_schedule_under_each_placement(tmp_path, placement, backfill):
     make_platform(platform, cabinets=[3, 5, 2, 2], bandwidth=1e6, latency=0.01)
     options = {"placement": placement, "backfill": backfill, "platform": platform}
     assert_both_drivers_agree(crowded_log(3), "fcfs", **options)
+
+
+@pytest.mark.usefixtures("scenario_inputs")
+@pytest.mark.parametrize("name", scenarios.POLICIES | scenarios.RIVALS)
+def test_batsim_gives_the_recording(name, monkeypatch):
+    result = scenarios.run(name, "batsim", monkeypatch)
+    if os.environ.get("BATWISE_TEST_RECORD"):
+        scenarios.record(name, result)
+    assert result == scenarios.recording(name)
 
 
 @on_request

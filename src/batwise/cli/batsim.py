@@ -1,6 +1,6 @@
 """`batwise scheduler`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,32 +10,25 @@ from batwise.cli.printing import print_json
 
 
 @app.command()
+@scheduling.options("engine", "batsim_args")
 def scheduler(
+    *,
     policy: scheduling.PolicyName,
     socket: Annotated[
         str, typer.Option(metavar="ENDPOINT", help="The ZeroMQ endpoint that Batsim connects to.")
     ] = "tcp://127.0.0.1:28000",
-    backfill: scheduling.Backfill = None,
-    estimate: scheduling.Estimate = None,
-    placement: scheduling.Placement = None,
-    guard: scheduling.Guard = None,
-    platform: scheduling.Platform = None,
+    options: dict[str, Any],
     timeout: Annotated[
         float, typer.Option(min=0, metavar="SECONDS", help="How long to wait for Batsim to start.")
     ] = 300,
     json: Json = False,
 ) -> None:
     """Be the scheduler of one simulation, for a Batsim that you start yourself."""
-    from batwise.drivers.batsim.driver import Driver
-    from batwise.drivers.batsim.session import serve
-    from batwise.platforms.simgrid import read_platform
+    from batwise.drivers.batsim.standalone import serve_policy
     from batwise.policies.presets import resolve_policy
 
-    resolved = resolve_policy(
-        policy, backfill=backfill, estimate=estimate, placement=placement, guard=guard
-    )
-    machine = read_platform(platform) if platform else None
-    counts = serve(Driver(resolved, machine), socket, timeout)
+    resolved = resolve_policy(policy, **scheduling.of_policy(options))
+    counts = serve_policy(resolved, socket, timeout, **options)
     if json:
         print_json({"policy": resolved.name, **counts})
     else:

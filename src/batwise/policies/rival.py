@@ -4,12 +4,14 @@ import ast
 import importlib.util
 import json
 import sys
+import sysconfig
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 from batwise.errors import BatwiseError
+from batwise.files.inputs import protect
 from batwise.files.outputs import StrPath
 from batwise.policies.policy import WholeStep
 
@@ -30,10 +32,7 @@ class Rival(WholeStep):
         return "a pybatsim scheduler"
 
     def content(self) -> str:
-        files = [self.path]
-        for file in files:  # grows by the neighbours that each imports
-            files += sorted(_neighbours(file) - {*files})
-        return repr((self._options, [file.read_bytes() for file in files]))
+        return repr((self._options, [file.read_bytes() for file in self._files()]))
 
     def with_parameters(self, parameters: Mapping[str, Any]) -> "Rival":
         return Rival(self.path, {**json.loads(self._options), **parameters})
@@ -71,6 +70,12 @@ class Rival(WholeStep):
             return scheduler
         return made(options)
 
+    def _files(self) -> list[Path]:
+        files = [self.path]
+        for file in files:  # grows by the neighbours that each imports
+            files += sorted(_neighbours(file) - {*files})
+        return files
+
     def _definitions(self) -> dict[str, Any]:
         """Its neighbours can be imported by name, and relative to its folder."""
         name = f"{self.path.parent.name.replace('.', '_')}.{self.path.stem}"
@@ -78,16 +83,21 @@ class Rival(WholeStep):
         if spec is None:
             raise BatwiseError(f"{self.path}: a pybatsim scheduler is a .py file")
         module = importlib.util.module_from_spec(spec)
-        search, earlier = sys.path.copy(), sys.modules.get(name)
+        search, earlier, files = sys.path.copy(), dict(sys.modules), self._files()
+        for file in files:
+            protect(file)
         sys.path[:0] = str(self.path.parents[0]), str(self.path.parent.parent)
         sys.modules[name] = module  # dataclasses look their module up
         try:
             exec(compile(self.path.read_bytes(), self.path, "exec"), vars(module))
         finally:
             sys.path[:] = search
-            del sys.modules[name]
-            if earlier:
-                sys.modules[name] = earlier
+            # Neighbours go too: they may be edited, hold state, or share a name with another's.
+            for new in sys.modules.keys() - earlier.keys():
+                if getattr(sys.modules[new], "__file__", None) in map(str, files):
+                    del sys.modules[new]
+            if name in earlier:
+                sys.modules[name] = earlier[name]
         return vars(module)
 
 
@@ -123,9 +133,12 @@ def _imported(tree: ast.Module) -> Iterator[str]:
 
 def _neighbours(path: Path) -> set[Path]:
     """The files in or beside its folder that a file imports."""
+    if path.is_relative_to(sysconfig.get_path("purelib")):
+        return set()  # an installed scheduler's neighbours are every installed library
     modules = [
         folder.joinpath(*name.split(".")[:depth])
         for name in _imported(_parsed(path))
+        if name.partition(".")[0] not in ("batsim", "batwise")
         for depth in range(1, name.count(".") + 2)
         for folder in path.parents[:2]
     ]

@@ -63,12 +63,12 @@ class Driver(BatsimScheduler):
         self._jobs: dict[int, BatsimJob] = {}
         """Each unfinished job's latest attempt, by number."""
         self._running: dict[str, int] = {}
-        self._requeued: set[str] = set()
+        self.requeued: set[str] = set()
         self._away, self._warned = ProcSet(), False
         self.switches: list[tuple[float, int, int, bool]] = []
 
     def onSimulationBegins(self) -> None:
-        self._machine = told.machine(self.bs, self._given, self._policy)
+        self._machine = told.machine(self.bs, self._given, self._policy, self._outages)
         self._registering = self.bs.dynamic_job_registration_enabled
         self._requeue = self._registering and self.bs.batconf.get("profile-reuse-enabled", False)
         self._handler = new_handler(self._policy, self._machine, self._outages, self._requeue)
@@ -81,7 +81,7 @@ class Driver(BatsimScheduler):
                     setattr(self.bs.scheduler, name, getattr(self, name))
 
     def onJobSubmission(self, job: BatsimJob) -> None:
-        if job.id not in self._requeued:
+        if job.id not in self.requeued:
             self._arrived.append(job)
 
     def onJobCompletion(self, job: BatsimJob) -> None:
@@ -121,7 +121,7 @@ class Driver(BatsimScheduler):
         # Batsim sends notices too, and an extra decision could start jobs too early.
         if (self._events or woken or changes) and self.bs.running_simulation:
             events, self._events = self._events + changes, []
-            with blaming(self._policy.estimate):
+            with blaming(self._policy.estimate), blaming(getattr(self._policy.order, "path", None)):
                 decisions = self._handler.handle(now, events)
         else:
             decisions = Decisions()
@@ -169,8 +169,8 @@ class Driver(BatsimScheduler):
         """In Batsim a job starts once, so each further attempt is a new job: ID#1, ID#2..."""
         del self._running[job.id]
         self.bs.kill_jobs([job])
-        name, _, attempt = job.id.rpartition("#") if job.id in self._requeued else (job.id, "", 0)
-        self._requeued.add(again := f"{name}#{int(attempt) + 1}")
+        name, _, attempt = job.id.rpartition("#") if job.id in self.requeued else (job.id, "", 0)
+        self.requeued.add(again := f"{name}#{int(attempt) + 1}")
         request = job.requested_resources, job.requested_time, job.profile, job.submit_time
         return self.bs.register_job(again, *request)
 

@@ -37,7 +37,6 @@ def run_batsim(
     platform: Path | None = None,
     arguments: BatsimArguments | None = None,
     outages: Outages | None = None,
-    energy: bool | None = None,
 ) -> Schedule:
     """`machine` is what `arguments` make of `platform`, if there is one."""
     arguments, submissions = arguments or BatsimArguments(), _submissions(workload, policy)

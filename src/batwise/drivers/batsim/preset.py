@@ -6,13 +6,14 @@ from types import TracebackType
 from typing import Any
 
 from batwise.drivers.batsim.driver import Driver
+from batwise.drivers.batsim.standalone import setting
 from batwise.drivers.batsim.watch import Watch
 from batwise.errors import BatwiseError
-from batwise.platforms.simgrid import read_platform
 from batwise.policies.presets import resolve_policy
 
-_CHOICES = ("backfill", "estimate", "placement", "guard")
-_OPTIONS = ("policy", "platform", *_CHOICES)
+_CHOICES = ("backfill", "estimate", "placement", "guard", "power_down")
+_SETTING = ("platform", "master", "outages")
+_OPTIONS = ("policy", "platform", *_CHOICES, "parameters", *_SETTING[1:])
 
 
 class PresetScheduler(Driver):
@@ -29,8 +30,9 @@ class PresetScheduler(Driver):
             raise BatwiseError(f"the options are {', '.join(_OPTIONS)}, but -o has {options}")
         given = {key: str(value) for key, value in options.items() if value is not None}
         choices = {key: given[key] for key in _CHOICES if key in given}
-        policy = resolve_policy(given.get("policy", type(self).policy), **choices)
-        super().__init__(policy, read_platform(given["platform"]) if "platform" in given else None)
+        named = given.get("policy", type(self).policy)
+        policy = resolve_policy(named, parameters=options.get("parameters"), **choices)
+        super().__init__(policy, *setting(*map(given.get, _SETTING)))
 
     def onSimulationBegins(self) -> None:
         socket = self.bs.network.connection  # none if batwise itself runs this file

@@ -12,6 +12,7 @@ from batwise.drivers.events import Submitted
 from batwise.errors import BatwiseError, warn
 from batwise.platforms.hosts import Host
 from batwise.platforms.machine import Machine
+from batwise.platforms.outages import Outages
 from batwise.platforms.power import power_fault
 from batwise.platforms.simgrid import machine_of
 from batwise.policies.policy import Policy
@@ -25,7 +26,9 @@ CANNOT_SLEEP = (
 _NO_WALLTIME = 365 * 86400.0
 
 
-def machine(batsim: Batsim, given: Machine | None, policy: Policy) -> Machine:
+def machine(
+    batsim: Batsim, given: Machine | None, policy: Policy, outages: Outages | None
+) -> Machine:
     """`given` adds the zones, and the durations of switches, which Batsim does not tell."""
     hosts = [
         Host(each["name"], {**each.get("zone_properties", {}), **each.get("properties", {})})
@@ -37,9 +40,11 @@ def machine(batsim: Batsim, given: Machine | None, policy: Policy) -> Machine:
             f"Batsim has {told.procs:,} compute hosts, but the scheduler was told of "
             f"{given.procs:,}"
         )
+    if outages and (last := max((row.last for row in outages.rows), default=0)) >= told.procs:
+        raise BatwiseError(f"an outage names host {last}, but Batsim has 0 to {told.procs - 1}")
     if policy.placement == "cabinet" and not given and not told.cabinets:
         warn("Batsim tells of one cabinet only; if the platform has more, give it as --platform")
-    if policy.power_down is not None and not told.switching:
+    if policy.switches_hosts and not told.switching:
         raise BatwiseError(CANNOT_SLEEP)
     if not given:
         return told

@@ -3,6 +3,7 @@
 import logging
 import os
 import random
+import sys
 import sysconfig
 import tempfile
 import traceback
@@ -22,12 +23,16 @@ _LIBRARIES = (
 
 
 @contextmanager
-def hosted(rival: Rival, seed: int = 0) -> Iterator[Any]:
-    """A new scheduler, for one simulation. What it prints is appended to $BATWISE_RIVAL_LOG."""
+def hosted(rival: Rival, seed: int = 0, quiet: bool = True) -> Iterator[Any]:
+    """A new scheduler, for one simulation.
+
+    What it prints is appended to $BATWISE_RIVAL_LOG if `quiet`, and else goes to standard error.
+    """
+    output = _quiet() if quiet else redirect_stdout(sys.stderr)
     drawn = random.getstate()
     random.seed(seed)
     try:
-        with tempfile.TemporaryDirectory(prefix="batwise-") as scratch, _quiet(), _blaming(rival):
+        with tempfile.TemporaryDirectory(prefix="batwise-") as scratch, output, _blaming(rival):
             yield rival.scheduler(Path(scratch))
     finally:
         random.setstate(drawn)

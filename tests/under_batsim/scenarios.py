@@ -7,7 +7,7 @@ import json
 import random
 from pathlib import Path
 
-from under_batsim.agreement import decided
+from under_batsim.agreement import decided, interrupted
 
 import schedulers
 from batwise.drivers.batsim.conversation import Conversation
@@ -52,7 +52,7 @@ RIVALS = {
 
 def write_inputs(folder):
     """Thirty jobs on 8 hosts, at multiples of 10 s so that many events are simultaneous."""
-    draw, jobs, submit = random.Random(4), [], 0
+    draw, jobs, submit = random.Random(2), [], 0
     for number in range(1, 31):
         delay, procs = draw.choice([10, 20, 50, 100]), draw.choice([1, 1, 2, 3, 4, 8])
         request = {"res": 9 if number == 17 else procs, "walltime": draw.choice([50, 100, 200])}
@@ -77,11 +77,10 @@ def run(name, engine, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(Conversation, "answer", overhear)
         schedule = simulate("jobs.json", policy, engine=engine, **options)
-    attempts = [] if schedule.interrupted is None else schedule.interrupted.runs.to_numpy().tolist()
     result = {
         "joules": schedule.joules and round(schedule.joules),
         "jobs": [[start, hosts, bool(killed)] for start, hosts, killed in decided(schedule)],
-        "interrupted": sorted(attempts),
+        "interrupted": interrupted(schedule),
         "messages": messages if name in RIVALS else [],
     }
     return json.loads(json.dumps(result))

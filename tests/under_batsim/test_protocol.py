@@ -15,13 +15,13 @@ from procset import ProcSet
 from under_batsim.agreement import ROOT, SAMPLE
 from under_batsim.peer import inputs_in, over_socket
 
-from batwise.drivers.batsim.driver import Driver
+from batwise.drivers.batsim.driver import REQUEUEING, Driver
 from batwise.drivers.batsim.session import serve
 from batwise.drivers.checking import hosts_of
 from batwise.drivers.handler import KernelHandler
 from batwise.drivers.simulation import simulate
 from batwise.errors import BatwiseError, BatwiseWarning
-from batwise.platforms.machine import Machine
+from batwise.platforms.machine import Machine, Switching
 from batwise.policies.presets import PRESETS, resolve_policy
 
 
@@ -105,6 +105,44 @@ def test_a_job_without_a_walltime_runs_with_a_warning(endpoint, peer):
     del workload["jobs"][0]["walltime"]
     with pytest.warns(BatwiseWarning, match="w0!1 has no walltime"), serving(endpoint):
         assert peer(workload, Machine(1))["1"][1] == 500
+
+
+GONE = '{"type": "machine_unavailable", "timestamp": 2, "resources": "0"}'
+
+
+def test_a_killed_job_comes_back_under_a_new_id(endpoint, peer, tmp_path):
+    (tmp_path / "events").write_text(GONE)
+    options = f"--events {tmp_path}/events --acknowledge-dynamic-jobs {' '.join(REQUEUEING)}"
+    with serving(endpoint):
+        outcomes = peer(delays((1, 0, 1, 5)), Machine(2), options)
+    assert outcomes == {"1": (0, 2, "0"), "1#1": (2, 7, "1")}
+
+
+def test_without_dynamic_jobs_a_job_finishes_on_a_host_that_is_away(endpoint, peer, tmp_path):
+    (tmp_path / "events").write_text(GONE)
+    with pytest.warns(BatwiseWarning, match="--enable-dynamic-jobs"), serving(endpoint):
+        outcomes = peer(
+            delays((1, 0, 1, 5), (2, 9, 1, 5)), Machine(2), f"--events {tmp_path}/events"
+        )
+    assert outcomes == {"1": (0, 5, "0"), "2": (9, 14, "1")}
+
+
+def test_the_command_takes_outages_and_power_down(spawn, endpoint, peer, tmp_path):
+    (tmp_path / "outages.csv").write_text("start,end,hosts,planned\n2,10,0,no\n")
+    command = "scheduler", "--policy=fcfs", "--outages=outages.csv", "--power-down=20", "--json"
+    scheduler = spawn(sys.executable, "-m", "batwise", *command, "--socket", endpoint)
+    machine = Machine(1, switching=Switching(on_seconds=30)).with_power()
+    outcomes = peer(delays((1, 0, 1, 5), (2, 90, 1, 5)), machine, " ".join(["-E", *REQUEUEING]))
+    assert outcomes == {"1": (0, 2, "0"), "1#1": (10, 15, "0"), "2": (120, 125, "0")}
+    assert json.loads(scheduler.communicate(timeout=60)[0])["jobs"] == 2
+
+
+def test_power_down_needs_hosts_that_can_sleep(endpoint, peer):
+    with serving(endpoint, power_down=60) as served:
+        with suppress(zmq.Again):
+            peer(delays((1, 0, 1, 5)), Machine(1), timeout=0.5)
+        with pytest.raises(BatwiseError, match="sleep_pstates"):
+            served.result()
 
 
 def test_a_slow_batsim_is_not_taken_for_dead(endpoint, peer):

@@ -1,17 +1,20 @@
-"""Against the real program. BATWISE_TEST_MATRIX=1 adds every policy with every backfill mode."""
+"""Against the real program. BATWISE_TEST_MATRIX=1 adds the full matrix."""
 
 import json
 import os
+import random
+import re
 from dataclasses import replace
 
 import pytest
 from under_batsim import scenarios
-from under_batsim.agreement import ROOT, SAMPLE, assert_both_drivers_agree
+from under_batsim.agreement import ROOT, SAMPLE, assert_both_drivers_agree, decided
 
 from batwise.drivers.checking import crowded_log
 from batwise.drivers.simulation import simulate
 from batwise.errors import BatwiseError
 from batwise.platforms.design import make_platform
+from batwise.platforms.outages import Outage, Outages
 from batwise.policies.presets import PRESETS
 from batwise.workloads.batsim_json import with_compute_profiles
 from batwise.workloads.mpi import write_mpi_workload
@@ -71,6 +74,66 @@ def test_matrix_of_placements(data, tmp_path, run, cabinets, placement, backfill
     assert_both_drivers_agree(data / f"batsim/runs/{run}/workload.json", "saf", **options)
 
 
+def excerpt(data, run, jobs):
+    log = read_log(data / f"batsim/runs/{run}/workload.json")
+    return replace(log, jobs=log.jobs[:jobs])
+
+
+def outages_in(log, planned):
+    """Twelve, some overlapping, each from a submission to a later one."""
+    draw, submits, rows = random.Random(1), log.jobs["submit"].tolist(), []
+    for number in range(12):
+        row, first = draw.randrange(len(submits) - 40), draw.randrange(log.procs // 2)
+        span = submits[row], submits[row + draw.randrange(20, 40)]
+        last = first + draw.randrange(log.procs // 2)
+        rows.append(Outage(*span, first, last, planned and number % 2 == 0))
+    return Outages(tuple(rows))
+
+
+@on_request
+@pytest.mark.parametrize("backfill", BACKFILLS)
+@pytest.mark.parametrize(
+    ("policy", "placement", "outages", "power_down"),
+    [
+        ("fcfs", "any", True, None),
+        ("saf", "any", False, 60),
+        ("tuned", "any", True, 0),
+        ("easy++", "contiguous", True, 20),
+    ],
+)
+@pytest.mark.parametrize("run", ["ties-1200", "sdsc-sp2-5000"])
+def test_matrix_of_outages_and_power(data, run, policy, placement, outages, power_down, backfill):
+    log = excerpt(data, run, 600)
+    options = {"placement": placement, "backfill": backfill, "power_down": power_down}
+    away = outages_in(log, planned=True) if outages else None
+    schedule = assert_both_drivers_agree(log, policy, outages=away, **options)
+    assert (schedule.interrupted is not None) == outages
+    assert (schedule.switches is not None) == (power_down is not None)
+
+
+@on_request
+@pytest.mark.parametrize("rival", [name for name in scenarios.RIVALS if "restless" not in name])
+@pytest.mark.parametrize("run", ["ties-1200", "sdsc-sp2-5000"])
+def test_matrix_of_rivals(data, run, rival):
+    log = excerpt(data, run, 300 if rival == "schedFcfs" else 5000)  # it takes quadratic time
+    away = None
+    if rival == "fillerSchedWithEvents":
+        # It decides for 5 ms, and Batsim aborts if a host that it chose has gone meanwhile.
+        away = outages_in(log, planned=False).rescaled(0, new_origin=0.5)
+    assert_both_drivers_agree(log, scenarios.RIVALS[rival][0], outages=away)
+
+
+@on_request
+@pytest.mark.parametrize("run", ["ties-1200", "sdsc-sp2-5000"])
+def test_matrix_of_the_manuals_class(data, tmp_path, run):
+    blocks = (ROOT / "docs" / "extend.md").read_text().split("```")
+    source = next(block for block in blocks if re.search(r"class Easy\w*\(", block))
+    (tmp_path / "easy.py").write_text(source.removeprefix("python"))
+    log = excerpt(data, run, 5000)
+    own = assert_both_drivers_agree(log, tmp_path / "easy.py")
+    assert decided(own) == decided(simulate(log, "fcfs"))
+
+
 @pytest.mark.parametrize("profile", ["ptask", "smpi", "delay"])
 def test_ft_alone_in_a_cabinet_takes_its_measured_time(tmp_path, profile):
     write_mpi_workload(tmp_path / "ft.json", profile=profile, jobs=30)
@@ -92,6 +155,18 @@ def test_batsims_energy_equals_the_embedded_engines(tmp_path):
     assert real.joules == pytest.approx(embedded.joules, rel=1e-6)
     expected = embedded.jobs["energy"].tolist()
     assert real.jobs["energy"].tolist() == pytest.approx(expected, rel=1e-6, nan_ok=True)
+
+
+def test_batsim_alone_measures_the_energy_of_power_down_and_requeues():
+    """The jobs compute, so nothing is added to Batsim's figure."""
+    log = crowded_log(2)
+    begun = simulate(log, backfill="none", power_down=5).completed()["start"].iloc[20] + 1
+    away = Outages((Outage(begun, begun + 500, 0, log.procs - 1, planned=False),))
+    options = {"backfill": "none", "power_down": 5, "outages": away}
+    embedded = simulate(log, **options)
+    real = simulate(with_compute_profiles(log, 1e9), engine="batsim", **options)
+    assert embedded.interrupted is not None and embedded.switches is not None
+    assert real.joules == pytest.approx(embedded.joules, rel=0.01)
 
 
 def test_what_batsim_refuses_is_told_in_its_words(tmp_path):

@@ -97,13 +97,12 @@ def run_program(inputs: Inputs, conversation: Conversation) -> float:
 
 def _submissions(workload: Workload, policy: Policy) -> list[Submitted]:
     jobs = workload.jobs
-    sizes = zip(jobs_of(workload), jobs["procs"].tolist(), strict=True)
-    described = [job._replace(procs=held) for job, held in sizes]
-    if policy.estimate != ORACLE:
-        return list(map(Submitted, described))
-    if jobs["runtime"].isna().any():
-        raise BatwiseError(
-            f"{workload.source or workload.name}: the oracle needs delay profiles; other jobs' "
-            "runtimes are unknown until they have run"
-        )
-    return list(map(Submitted, described, np.minimum(jobs["runtime"], jobs["walltime"])))
+    runtimes: list[float | None] = [None] * len(jobs)
+    if policy.estimate == ORACLE:
+        if jobs["runtime"].isna().any():
+            raise BatwiseError(
+                f"{workload.source or workload.name}: the oracle needs delay profiles; other jobs' "
+                "runtimes are unknown until they have run"
+            )
+        runtimes = np.minimum(jobs["runtime"], jobs["walltime"]).tolist()
+    return list(map(Submitted, jobs_of(workload), runtimes, jobs["procs"].tolist()))

@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark install
+.PHONY: demo test test-bounds lint benchmark install
 
 demo: .venv/installed
 	$(BIN)/batwise demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto
+
+# Compiled code checks no index unless it is asked to.
+test-bounds: .venv/installed-dev
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n auto -W error::pytest.PytestUnraisableExceptionWarning \
+		--ignore tests/kernel/test_real_logs.py tests/kernel
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -5,7 +5,9 @@
 FOLDER holds the archive logs; by default `$BATWISE_TEST_DATA/swf`, or the download cache.
 """
 
+import importlib.util
 import os
+import re
 import resource
 import subprocess
 import sys
@@ -41,9 +43,10 @@ CASES = [
     ("CEA-Curie", "fcfs", "easy"),
     ("RICC", "fcfs", "easy"),
 ]
+LOGS = dict.fromkeys(name for name, _, _ in CASES)
 
 
-def engine_seconds(log: Workload, policy: str = "fcfs", backfill: str = "easy") -> float:
+def engine_seconds(log: Workload, policy: str = "fcfs", backfill: str | None = None) -> float:
     """The best of five, or of as many as fit in three seconds."""
     times: list[float] = []
     while len(times) < 5 and sum(times) < 3:
@@ -74,7 +77,7 @@ def speeds(logs: dict[str, Workload]) -> None:
     floor, rows = len(blue.jobs) / floor_seconds(blue), []
 
     def add(log: str, what: str, rate: float) -> None:
-        cells = {"jobs/s": f"{rate:,.0f}", "cost, in floors": f"{floor / rate:,.1f}"}
+        cells = {"jobs/s": f"{rate:,.0f}", "time, in the bare heap's": f"{floor / rate:,.1f}"}
         rows.append({"log": log, "run": what, **cells})
 
     add("SDSC-BLUE", "bare event heap", floor)
@@ -120,6 +123,48 @@ def scaling(blue: Workload) -> None:
     print(f"Peak memory so far: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10:,} MiB")
 
 
+def arrays() -> None:
+    """One array of three-processor tasks, submitted in one second to 1,024 processors."""
+
+    def array(tasks: int) -> Workload:
+        runtimes = np.random.default_rng(0).integers(300, 3600, tasks)
+        jobs = {"submit": 0, "procs": 3, "walltime": 7200, "runtime": runtimes, "user": "a"}
+        return read_log(pd.DataFrame(jobs), procs=1024)
+
+    small, large, rows = array(5_000), array(50_000), []
+    orders = ("fcfs", "wfp3", "unicef", "kbj-slowdown", "kbj", "tuned", "sjf")
+    for case in [*((order, "easy") for order in orders), ("fcfs", "conservative")]:
+        seconds = engine_seconds(large, *case)
+        ratio = seconds / engine_seconds(small, *case)
+        cells = {"50,000 tasks (s)": f"{seconds:.3f}", "times 5,000 tasks": f"{ratio:.1f}"}
+        rows.append({"One array": ", ".join(case), **cells})
+    print_table(rows)
+
+
+def own_policies(kth: Workload) -> None:
+    """The manual's examples."""
+    manual, rates = (Path(__file__).parents[1] / "docs/extend.md").read_text(), {}
+    with tempfile.TemporaryDirectory() as folder:
+        for name, source in re.findall(r"(?ms)^cat > (\S+) <<'END'\n(.*?)^END", manual):
+            Path(folder, name).write_text(source)
+            rates[f"{name}, jobs"] = len(kth.jobs) / engine_seconds(kth, f"{folder}/{name}")
+    if importlib.util.find_spec("gymnasium"):
+        rates["Scheduling-v0, steps with resets"] = _steps_per_second(kth)
+    print_table([{"KTH-SP2": what, "each second": f"{rate:,.0f}"} for what, rate in rates.items()])
+
+
+def _steps_per_second(log: Workload, steps: int = 100_000) -> float:
+    import gymnasium
+
+    environment = gymnasium.make("batwise.gym:Scheduling-v0", log=log)
+    environment.reset(seed=0)
+    began = time.perf_counter()
+    for _ in range(steps):
+        if environment.step(0)[2]:
+            environment.reset()
+    return steps / (time.perf_counter() - began)
+
+
 def whole_command(path: Path) -> None:
     command, rows = [sys.executable, "-m", "batwise", "simulate", path], []
     with tempfile.TemporaryDirectory() as cache:
@@ -132,12 +177,15 @@ def whole_command(path: Path) -> None:
 
 
 def main(folder: Path) -> None:
-    paths = {name: next(folder.glob(f"{name}*"), None) for name, _, _ in CASES}
+    paths = {name: next(folder.glob(f"{name}*"), None) for name in (*LOGS, "KTH-SP2")}
     if missing := [name for name, path in paths.items() if path is None]:
         sys.exit(f"{folder} lacks {', '.join(missing)}; `batwise download NAME` gets a log")
     blue = read_log(paths["SDSC-BLUE"])
     scaling(blue)  # first, so that the peak memory is its own
-    speeds({name: read_log(path) for name, path in paths.items()})
+    logs = {name: read_log(path) for name, path in paths.items()}
+    speeds(logs)
+    arrays()
+    own_policies(logs["KTH-SP2"])
     beside_peers(blue)
     whole_command(paths["SDSC-BLUE"])
 

@@ -25,6 +25,7 @@ from .schedules.metrics import summarize as summarize
 from .schedules.out_jobs import write_out_jobs as write_out_jobs
 from .slurm.server.serving import serve_waits as serve_waits
 from .studies.demo import demo as demo
+from .studies.energy import study_energy as study_energy
 from .studies.jrpl_report import study_jrpl as study_jrpl
 from .studies.kbj import study_kbj as study_kbj
 from .studies.placement import study_placement as study_placement

@@ -110,7 +110,8 @@ class SchedulingEnv(gymnasium.Env):
     def _info(self) -> dict[str, Any]:
         picker = self._picker
         jobs = picker.choice.jobs[: picker.options].copy()
-        return {"action_mask": picker.mask().view(np.int8), "jobs": jobs}
+        columns = {name: jobs[name] for name in jobs.dtype.names or ()}
+        return {"action_mask": picker.mask().view(np.int8), "jobs": columns}
 
 
 gymnasium.register("Scheduling-v0", entry_point=f"{__name__}:SchedulingEnv")

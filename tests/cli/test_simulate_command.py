@@ -48,3 +48,14 @@ def test_bad_input_gets_one_line_and_no_output(cli, tmp_path, log, options, caus
 def test_help_imports_no_heavy_library():
     code = "import sys, batwise.cli.main; print({'numpy', 'pandas', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_outages_power_down_and_parameters_reach_the_run(cli, tmp_path):
+    (tmp_path / "log.swf").write_text(SWF)
+    (tmp_path / "mine.py").write_text("def order(job, a=1):\n    return a * job.procs\n")
+    (tmp_path / "away.csv").write_text("start,end,hosts,planned\n50,80,0-1,no\n")
+    options = "--outages", "away.csv", "--power-down", "1h", "--parameter", "a=-1", "--json"
+    summary = json.loads(cli("simulate", "log.swf", "--policy", "mine.py", *options).stdout)
+    assert summary["policy"] == "mine.py (a=-1, power-down 3600 s)"
+    assert (summary["makespan"], summary["max_wait"]) == (185, 140)
+    assert summary["joules"] == pytest.approx(305 * 190.738 + 65 * 95)

@@ -79,8 +79,7 @@ def test_nothing_that_an_agent_sees_depends_on_an_unfinished_jobs_runtime():
     times = []
 
     def note_time(observation, info):
-        oldest = info["jobs"][0]
-        times.append(jobs["submit"][oldest["number"]] + oldest["wait"])
+        times.append(jobs["submit"][info["jobs"]["number"][0]] + info["jobs"]["wait"][0])
         return as_saf(observation, info)
 
     episode(env, note_time)

@@ -52,7 +52,7 @@ def test_a_file_that_numba_cannot_compile_runs_as_python(tmp_path):
     [
         ("def order(job:\n", "mine.py, line 1: "),
         ("\nimport no_such_module\n", "mine.py, line 2: ModuleNotFoundError"),
-        ("x = 1\n", r"define order\(job\) or order\(job, wait\)"),
+        ("x = 1\n", r"define order\(job\), order\(job, wait\) or"),
         ("def order(p, q, s, t):\n    return p\n", r"must take \(job\), \(job, wait\) or"),
         ("def order(job):\n    return job.runtime\n", "no attribute 'runtime'"),
         ("def order(job):\n    job.procs\n", "TypeError"),
@@ -106,6 +106,7 @@ def test_a_fingerprint_follows_a_files_content(tmp_path):
     assert len({fingerprint("1"), fingerprint("2"), fingerprint("1", guard=5)}) == 3
 
 
+@pytest.mark.filterwarnings("ignore::batwise.errors.BatwiseWarning")
 def test_the_checker_passes_a_sound_order_and_catches_unsound_ones():
     assert len(check_policy("wfp3")) == 3
     with pytest.raises(BatwiseError, match="two runs on one log differ"):

@@ -41,6 +41,25 @@ def _words(state: Any) -> Iterator[int]:
         raise TypeError(f"a {type(state).__name__} cannot be pinned; keep numbers in a record")
 
 
+_TYPES: dict[Any, Any] = {}
+
+
+def type_of(state: Any) -> Any:
+    """`numba.typeof`, which takes 15 ms for a site's kernel, once for each form of state."""
+    form = _form(state)
+    if form not in _TYPES:
+        _TYPES[form] = numba.typeof(state)
+    return _TYPES[form]
+
+
+def _form(state: Any) -> Any:
+    if isinstance(state, np.ndarray):
+        return state.dtype, state.ndim, state.flags.c_contiguous, state.flags.writeable
+    if isinstance(state, tuple) and not hasattr(state, "_numba_type_"):
+        return type(state), *map(_form, state)
+    return state.dtype if isinstance(state, np.void) else getattr(state, "_numba_type_", None)
+
+
 def unpinner(example: Any) -> Any:
     """A function for compiled code: from a `Pinned.address` to a state of the example's type."""
     return _unpinner(numba.typeof(example))
@@ -61,7 +80,7 @@ def _unpinner(kind: Any) -> Any:
 def prebound(function: Any, state: tuple[Any, ...], *example: Any) -> Callable[..., Any]:
     """`function(*state, *numbers)` as a function of the numbers alone, of the example's types."""
     pinned = Pinned(state)
-    code = bound(_entry(function, numba.typeof(state)), pinned.address, example)
+    code = bound(_entry(function, type_of(state)), pinned.address, example)
     return lambda *numbers: code(pinned.address, numbers)
 
 

@@ -111,7 +111,7 @@ def _without_exceptions(function: Function, passed: str) -> Function:
     names = {"order": numba.njit(function, boundscheck=True), "nan": np.nan, "__name__": __name__}
     exec(
         "def guarded(job, wait, state, parameters):\n"
-        f"    try: return float(order({passed}))\n"
+        f"    try: return 1.0 * order({passed})\n"
         "    except Exception: return nan",
         names,
     )

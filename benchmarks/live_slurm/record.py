@@ -26,8 +26,11 @@ def record(scenario: Scenario, folder: Path, steer: str = "", beside: str = "") 
     folder = folder.resolve()
     with PrivateSlurm(scenario.conf, scenario.accounting, SPEED) as slurm:
         if steer:
-            slurm.start("steer", *_BATWISE, "slurm", "steer", "--apply", *shlex.split(steer))
-            eventually(lambda: "steering" in (slurm.home / "steer.log").read_text(), "steer", 600)
+            options = ("--apply", "--state", "state", *shlex.split(steer))
+            slurm.start("steer", *_BATWISE, "slurm", "steer", *options)
+            eventually(
+                lambda: "steering by" in (slurm.home / "steer.log").read_text(), "steer", 300
+            )
         if beside:
             slurm.start("beside", "bash", "-c", beside)
         play(slurm, scenario)

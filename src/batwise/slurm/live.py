@@ -161,7 +161,7 @@ def queued_jobs(*, tasks: bool = True, ended: bool = False, named: bool = False)
     ended in the last minutes are there too, for as long as the controller remembers them.
     """
     fields = [*_QUEUE_AS_SACCT.values(), *_QUEUE_ONLY, *["Name"] * named]
-    options = ["--array"] * tasks + ["--states=all"] * ended
+    options = ["--sort=i"] + ["--array"] * tasks + ["--states=all"] * ended
     layout = ",".join(f"{field}:{SEPARATOR}" for field in fields)
     rows = _rows(run("squeue", "--all", "--noheader", *options, f"--Format={layout}"), len(fields))
     known = [_QUEUE_AS_SACCT, *(row[: len(_QUEUE_AS_SACCT)] for row in rows)]

@@ -1,0 +1,104 @@
+"""Rank a live queue with the very code that ranks it in the site's model."""
+
+import numpy as np
+import pandas as pd
+
+from batwise.drivers.site.model import YEAR, SiteModel
+from batwise.errors import BatwiseError
+from batwise.kernel import scoring
+from batwise.kernel.compiling import compiled
+from batwise.kernel.native import layout, record
+from batwise.kernel.queue import ENTRY
+from batwise.kernel.slurm import site_factor
+from batwise.kernel.slurm.site_factor import Steering
+from batwise.policies.policy import ORACLE, Policy
+from batwise.prediction.runtime.scripts import blaming
+from batwise.sites.site import Site
+from batwise.slurm import live
+from batwise.slurm.steering.live_ledger import LiveLedger
+
+_SPARE = 100_000
+"""Jobs that the ledger has room for. When it is full, it starts again from the recent past."""
+_set_factors = compiled(site_factor.set_factors)
+
+
+class LiveRanking:
+    def __init__(self, policy: Policy, steering: Steering, site: Site, days: float) -> None:
+        """It learns from `days` of past jobs."""
+        if policy.estimate == ORACLE:
+            raise BatwiseError(
+                "a live cluster does not tell true runtimes; choose another estimate"
+            )
+        self._policy, self._steering, self._scorer = policy, steering, policy.order.scorer()
+        self._site, self._days = site, days
+        self._book: LiveLedger | None = None
+
+    def rank(self, queue: pd.DataFrame, now: float) -> pd.DataFrame:
+        """For each row of the queue, its `wait` and the factor `wanted`. NaN if it does not wait.
+
+        Of an array, only the first task that waits is ranked.
+        """
+        keys = _keys(queue)
+        with blaming(self._policy.estimate):
+            book, waiting = self._catch_up(queue.set_axis(keys), now)
+        numbers = book.numbers[waiting.index].sort_values()
+        arrays = waiting["array_id"][numbers.index]
+        numbers = numbers[arrays.isna() | ~arrays.duplicated()]
+        entries, jobs = np.zeros(len(numbers), ENTRY), book.ledger.jobs[numbers]
+        entries["job"], entries["count"], entries["priority"] = numbers, 1, np.nan
+        entries["submit"], entries["procs"] = jobs["submit"], jobs["procs"]
+        entries["estimate"] = entries["backfill_estimate"] = book.estimates[numbers]
+        hosts = record(layout(free="i8", procs="i8"))
+        held = queue["procs"][queue["state"] == "RUNNING"].sum()
+        hosts["procs"], hosts["free"] = self._site.cpus, max(0, self._site.cpus - held)
+        if self._scorer.labelled:
+            self._scoring = scoring.labelled(self._scoring, book.labels, [*book.label_codes])
+        guard = np.inf if self._policy.guard is None else self._policy.guard
+        ranking = site_factor.new(len(entries), self._steering, self._model.spread, guard)
+        _set_factors(ranking, self._scoring, entries, book.ledger, hosts, float(now))
+        scoring.check(self._scoring, self._scorer, self._policy.name)
+        ranked = pd.DataFrame({"wait": now - jobs["submit"], "wanted": ranking.factors})
+        return ranked.set_axis(numbers.index).reindex(keys).set_axis(queue.index)
+
+    def _catch_up(self, queue: pd.DataFrame, now: float) -> tuple[LiveLedger, pd.DataFrame]:
+        """Bring the ledger up to date, and return it with the jobs that wait for resources."""
+        book, jobs = self._book, queue
+        if book is None or not book.has_room(len(queue)):
+            if self._days:
+                past = live.accounted_jobs(now - self._days * live.DAY, now, named=True)
+                past = past[past["start"].notna() & past["end"].notna()]
+                jobs = pd.concat([past.set_axis(_keys(past)), queue])
+            book = self._start_again(len(jobs) + len(queue) + _SPARE)
+        jobs = jobs[~jobs.index.duplicated(keep="last")]
+        known = jobs.index.isin(book.numbers.index)
+        # An array at its throttle loses its eligible time, but has not stopped waiting.
+        ready = (jobs["eligible"] <= now) | (jobs["eligible"].isna() & known)
+        ready |= jobs["reason"] == "JobArrayTaskLimit"
+        waits = (jobs["state"] == "PENDING") & (jobs["priority"] > 0) & ready
+        there = waits | jobs["start"].notna()
+        book.hear(jobs[there], self._as_modelled(jobs[there & ~known]), now)
+        return book, jobs[waits]
+
+    def _start_again(self, capacity: int) -> LiveLedger:
+        self._model = SiteModel(self._site, span=0.0)
+        self._scoring = scoring.new(capacity, self._scorer, False)
+        self._book = LiveLedger(capacity, self._scorer.half_life, self._policy.predictor())
+        return self._book
+
+    def _as_modelled(self, jobs: pd.DataFrame) -> pd.DataFrame:
+        """With a time limit, and the CPUs that a job would hold: an exclusive one has a node's."""
+        if jobs.empty:
+            return jobs
+        longest = {part.name: part.max_time for part in self._site.partitions}
+        walltime = jobs["walltime"].fillna(jobs["queue"].map(longest)).fillna(YEAR).clip(1, YEAR)
+        submit = np.fmin(np.fmax(jobs["submit"], jobs["eligible"]), jobs["start"])
+        jobs = jobs.assign(walltime=walltime, submit=submit, procs=jobs["procs"].fillna(1))
+        demands = self._model.demands(jobs.reset_index(drop=True))
+        return jobs.assign(procs=np.where(demands["options"], demands["procs"], jobs["procs"]))
+
+
+def _keys(jobs: pd.DataFrame) -> pd.Index:
+    """What stays the same through one run of a job. A task's id does not, and a requeue's does."""
+    whole = jobs["array_id"].fillna(pd.to_numeric(jobs["id"], errors="coerce"))
+    parts = whole.tolist(), jobs["array_task"].tolist(), jobs["submit"].tolist()
+    return pd.Index([f"{job}_{task}@{submit}" for job, task, submit in zip(*parts, strict=True)])

@@ -1,0 +1,150 @@
+"""Steer a live Slurm in rounds: read the queue, rank it, and update the factors that are off."""
+
+import logging
+import math
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from batwise import progress
+from batwise.durations import to_seconds
+from batwise.errors import BatwiseError
+from batwise.files.outputs import StrPath
+from batwise.kernel.slurm.site_factor import Steering
+from batwise.policies.policy import Policy
+from batwise.policies.presets import PolicyLike, resolve_policy
+from batwise.sites.read import parse_site
+from batwise.sites.site import Site
+from batwise.slurm import live
+from batwise.slurm.commands import SlurmError
+from batwise.slurm.steering import controller, planning
+from batwise.slurm.steering.controller import Change, Refused, Updater
+from batwise.slurm.steering.metrics import Metrics
+from batwise.slurm.steering.ownership import Ownership
+from batwise.slurm.steering.ranking import LiveRanking
+
+_log = logging.getLogger("batwise.steer")
+_RATE = 5
+
+
+def steer(
+    policy: PolicyLike,
+    *,
+    apply: bool = False,
+    strength: float = Steering.strength,
+    guard: float | str | None = None,
+    estimate: Any = None,
+    parameters: Mapping[str, Any] | None = None,
+    interval: float | str = Steering.interval,
+    rate: int = _RATE,
+    days: float = 14,
+    state: StrPath | None = None,
+    metrics_port: int | None = None,
+) -> pd.DataFrame:
+    """Return this host's pending jobs, each with the site factor that the order wants for it.
+
+    With `apply`, set those factors every `interval` seconds, at most `rate` a second, until
+    interrupted; then take them off. `days` of past jobs feed the order. The folder `state` holds
+    the record of which factors are ours.
+    """
+    steering = Steering(strength, to_seconds(interval, name="the interval"))
+    if not 0 <= days <= 365:
+        raise BatwiseError(f"the days must be from 0 to 365, not {days:g}")
+    updater = Updater(rate)
+    resolved = resolve_policy(policy, guard=guard, estimate=estimate, parameters=parameters)
+    texts = live.site_texts()
+    config, site = texts["config.txt"], parse_site(texts)
+    controller.check_steerable(config)
+    if guard is None:
+        resolved = resolve_policy(resolved, guard=default_guard(site, resolved))
+    ownership = _ownership(state, config)
+    ranking = LiveRanking(resolved, steering, site, days * live.has_accounting(config))
+    if not apply:
+        ownership.load()
+        progress.note(f"Ranking by {resolved.name}")
+        return _plan(ranking, ownership).sort_values("wanted", ascending=False, kind="stable")
+    metrics = Metrics()
+    with ownership.locked(), metrics.served(metrics_port):
+        _plan(ranking, ownership)  # what fails at the start is an error, and later only logged
+        _log.info("steering by %s, with at most %d updates a second", resolved.name, rate)
+        try:
+            while True:
+                due = time.monotonic() + steering.interval
+                _round(ranking, ownership, updater, metrics, int(rate * steering.interval))
+                time.sleep(max(0.0, due - time.monotonic()))
+        finally:
+            _clear_on_exit(ownership, updater)
+
+
+def default_guard(site: Site, policy: Policy) -> float:
+    """Half the age at which the site stops raising a job's priority, or the policy's if less."""
+    return min(
+        site.settings.value("PriorityMaxAge") / 2 or 3.5 * live.DAY, policy.guard or math.inf
+    )
+
+
+def clear_steering(*, state: StrPath | None = None, rate: int = _RATE) -> int:
+    """Take off the site factors that `steer` left behind. Returns how many there were."""
+    ownership = _ownership(state, live.read_config())
+    with ownership.locked():
+        return _clear(ownership, Updater(rate))
+
+
+def _ownership(state: StrPath | None, config: str) -> Ownership:
+    return Ownership(state, live.setting(config, "ClusterName"))
+
+
+def _plan(ranking: LiveRanking, ownership: Ownership) -> pd.DataFrame:
+    queue = live.queued_jobs(ended=True, named=True)
+    ranked = ranking.rank(queue, time.time()).groupby(planning.whole_ids(queue)).max()
+    jobs = planning.pending_jobs(queue, controller.read_factors(), ownership).set_index("job")
+    jobs[["wait", "wanted"]] = ranked.reindex(jobs.index)
+    steered = (jobs["status"] == planning.STEERED) & jobs["wanted"].notna()
+    wanted = jobs["wanted"].where(steered, jobs["factor"]).astype(int)
+    return jobs.assign(wanted=wanted).reset_index()
+
+
+def _round(
+    ranking: LiveRanking, ownership: Ownership, updater: Updater, metrics: Metrics, most: int
+) -> None:
+    try:
+        jobs = _plan(ranking, ownership)
+        changes = planning.urgent_changes(jobs, most)
+        metrics.observe(jobs, len(changes))
+        ownership.announce(changes)
+        for change in updater.send(changes):
+            _tell(change)
+            metrics.updates.inc()
+    except SlurmError as error:
+        _log.warning("%s; trying again in the next round", error)
+        metrics.rounds.labels("failed").inc()
+    else:
+        metrics.rounds.labels("done").inc()
+        metrics.succeeded.set_to_current_time()
+
+
+def _clear(ownership: Ownership, updater: Updater) -> int:
+    jobs = planning.pending_jobs(live.queued_jobs(), controller.read_factors(), ownership)
+    cleared = 0
+    for change in updater.send(planning.clearing_changes(jobs, ownership)):
+        _tell(change)
+        cleared += 1
+    # Running jobs stay on record: one that is requeued comes back with its factor.
+    ownership.keep_only(ownership.factors.keys() - set(jobs["job"]))
+    ownership.save()
+    return cleared
+
+
+def _clear_on_exit(ownership: Ownership, updater: Updater) -> None:
+    try:
+        _log.info("stopped, and cleared %d site factors", _clear(ownership, updater))
+    except (Refused, SlurmError) as error:
+        raise BatwiseError(
+            f"{error}. Site factors remain; `batwise slurm steer --clear` takes them off"
+        ) from None
+
+
+def _tell(change: Change) -> None:
+    _log.info("job %s: site factor %d -> %d", *change)

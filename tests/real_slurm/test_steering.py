@@ -1,0 +1,189 @@
+"""`slurm steer` on a real Slurm of one CPU, which shows the order by starting jobs one by one."""
+
+import json
+import re
+import signal
+from contextlib import contextmanager
+
+import pytest
+from real_slurm.private_slurm import PrivateSlurm, eventually
+
+pytestmark = pytest.mark.xdist_group("slurm")
+
+_CONF = """\
+SelectTypeParameters=CR_CPU
+AccountingStorageEnforce=associations
+SchedulerParameters=bf_interval=1,sched_interval=1,batch_sched_delay=0
+PriorityType=priority/multifactor
+PriorityWeightAge=1000
+NodeName=c1 CPUs=1
+PartitionName=main Nodes=c1 Default=YES MaxTime=1-0
+"""
+_ACCOUNTING = """\
+add account all
+add user u1 Account=all
+add user u2 Account=all AdminLevel=Operator
+"""
+_OPTIONS = ("--policy", "spt", "--strength", 4, "--interval", 1, "--rate", 50)
+
+
+@pytest.fixture(scope="module")
+def booted(can_run_slurm):
+    with PrivateSlurm(_CONF, _ACCOUNTING) as slurm:
+        yield slurm
+
+
+@pytest.fixture
+def slurm(booted):
+    """With its CPU taken."""
+    booted.blocker = booted.submit("-t 600", user="u1")
+    eventually(lambda: booted.queue() == {booted.blocker: "RUNNING"}, "the first job")
+    yield booted
+    booted.cancel_all()
+
+
+@pytest.fixture
+def steer(slurm, batwise, commands_as, tmp_path):
+    """Run the command as an operator, or as another user."""
+
+    def run(*options, user="u2"):
+        command = (*batwise, "slurm", "steer", "--state", tmp_path / "state", *options)
+        return slurm.run(*command, env=commands_as(user))
+
+    return run
+
+
+@pytest.fixture
+def service(slurm, batwise, commands_as, tmp_path):
+    @contextmanager
+    def running(*options):
+        """Yield a function that signals the service."""
+        pid = tmp_path / "pid"
+        noted = ("/bin/sh", "-c", f'echo $$ > {pid}; exec "$@"', "-", *batwise)
+        command = (*noted, "slurm", "steer", "--apply", "--state", tmp_path / "state", *options)
+        process = slurm.start("steer", *command, env=commands_as("u2"))
+
+        def send(name):
+            slurm.output("sh", "-c", f"kill -{name} {pid.read_text()}")
+            if name != "STOP":
+                eventually(lambda: process.send_signal(signal.SIGCONT) or process.poll(), "its end")
+
+        eventually(lambda: "steering by" in _log(slurm) or process.poll() is not None, "its start")
+        assert process.poll() is None, _log(slurm)
+        try:
+            yield send
+        finally:
+            if process.poll() is None:
+                send("KILL")
+
+    return running
+
+
+def _log(slurm):
+    return (slurm.home / "steer.log").read_text()
+
+
+def _submit(slurm, *limits):
+    return [slurm.submit(f"-t {limit}", 0, "u1") for limit in limits]
+
+
+def _factors(slurm, jobs):
+    shown = dict(map(str.split, slurm.output("sprio", "-h", "-o", "%i %S").splitlines()))
+    return [int(shown[job]) for job in jobs]
+
+
+def _await_factors(slurm, jobs, expected):
+    eventually(lambda: _factors(slurm, jobs) == expected, f"the factors {expected}", 60)
+
+
+def _run_all(slurm):
+    """Free the CPU, and return the jobs in the order in which they ran."""
+    log = slurm.home / "slurmctld.log"
+    before = len(log.read_text())
+    slurm.output("scancel", slurm.blocker)
+    eventually(lambda: not slurm.queue(), "every job to run")
+    return re.findall(r"_job_complete: JobId=(\d+) done", log.read_text()[before:])
+
+
+def test_without_apply_it_shows_the_factors_and_changes_nothing(slurm, steer, tmp_path):
+    long, middle, short = jobs = _submit(slurm, 300, 60, 5)
+    slurm.output("sdiag", "--reset")
+    shown = json.loads(steer(*_OPTIONS, "--json").stdout)
+    wanted = [(row["job"], row["factor"], row["wanted"]) for row in shown]
+    assert wanted == [(short, 0, 4000), (middle, 0, 2750), (long, 0, 1375)]
+    assert "REQUEST_UPDATE_JOB" not in slurm.output("sdiag")
+    assert not (tmp_path / "state").exists()
+    assert _run_all(slurm) == jobs
+
+
+def test_it_reorders_the_queue_and_tells_of_it(slurm, service):
+    long, middle, short = jobs = _submit(slurm, 300, 60, 5)
+    with service(*_OPTIONS, "--metrics-port", 8643):
+        _await_factors(slurm, jobs, [1375, 2750, 4000])
+        fetch = ("curl", "--silent", "--noproxy", "*", "http://127.0.0.1:8643/metrics")
+        eventually(lambda: "batwise_steer_updates_total 3.0" in slurm.output(*fetch), "metrics")
+        assert 'batwise_steer_jobs{status="steered"} 3.0' in slurm.output(*fetch)
+        assert f"job {short}: site factor 0 -> 4000" in _log(slurm)
+        assert _run_all(slurm) == [short, middle, long]
+
+
+def test_it_keeps_to_its_own_jobs_and_clears_them_when_stopped(slurm, service):
+    boosted, later_held, later_taken = _submit(slurm, 5, 10, 15)
+    held = slurm.submit("-t 5 --hold", user="u1")
+    array = slurm.submit("-t 20 --array=0-499", user="u1")
+    slurm.output("scontrol", "update", f"JobId={boosted}", "SiteFactor=77")
+    with service(*_OPTIONS) as send:
+        eventually(lambda: all(_factors(slurm, [later_held, later_taken, array])), "the factors")
+        slurm.output("scontrol", "hold", later_held)
+        eventually(lambda: _log(slurm).count(f"job {array}:") == 2, "the ranks after the hold")
+        slurm.output("scontrol", "update", f"JobId={later_taken}", "SiteFactor=-5")
+        send("TERM")
+    assert "cleared 2 site factors" in _log(slurm)
+    assert f"job {held}:" not in _log(slurm)
+    assert f"job {boosted}:" not in _log(slurm)
+    queue = slurm.queue("PriorityLong")
+    assert queue[held] == queue[later_held] == "0"
+    assert f"{array}_[0-499]" in queue
+    slurm.output("scontrol", "release", f"{held},{later_held}")
+    jobs = [boosted, later_taken, later_held, held, array]
+    eventually(lambda: len(slurm.output("sprio", "-h").splitlines()) == 5, "their release")
+    assert _factors(slurm, jobs) == [77, -5, 0, 0, 0]
+
+
+def test_the_guard_puts_a_long_waiting_job_first(slurm, service):
+    long, short = jobs = _submit(slurm, 300, 5)
+    with service(*_OPTIONS, "--guard", 1):
+        _await_factors(slurm, jobs, [36032, 35031])
+        assert _run_all(slurm) == [long, short]
+
+
+def test_after_a_kill_one_command_clears_up(slurm, service, steer):
+    jobs = _submit(slurm, 300, 5)
+    with service(*_OPTIONS) as send:
+        _await_factors(slurm, jobs, [2000, 4000])
+        send("KILL")
+    assert _factors(slurm, jobs) == [2000, 4000]
+    assert steer("--clear").stdout == "Cleared 2 factors\n"
+    assert _factors(slurm, jobs) == [0, 0]
+    assert _run_all(slurm) == jobs
+
+
+@pytest.mark.parametrize("mishap", ["KILL", "STOP"])
+def test_every_job_runs_when_it_is_killed_or_hangs(slurm, service, mishap):
+    long, short = jobs = _submit(slurm, 300, 5)
+    with service(*_OPTIONS) as send:
+        _await_factors(slurm, jobs, [2000, 4000])
+        send(mishap)
+        later = _submit(slurm, 60, 1)
+        assert _run_all(slurm) == [short, long, *later]
+
+
+def test_without_rights_it_says_so_and_every_job_runs(slurm, steer):
+    jobs = _submit(slurm, 300, 5)
+    done = steer("--apply", *_OPTIONS, user="u1")
+    assert done.returncode == 1
+    assert done.stderr.splitlines()[-1] == (
+        "error: Slurm refused to set a site factor; this user needs an operator's rights, as "
+        "given by: sacctmgr modify user NAME set AdminLevel=Operator"
+    )
+    assert _run_all(slurm) == jobs

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from batwise.platforms.machine import Machine
-from batwise.schedules.metrics import locality_factor, summarize, with_energy
+from batwise.schedules.energy import with_energy
+from batwise.schedules.metrics import locality_factor, summarize
 from batwise.schedules.schedule import Allocations, Schedule
 
 

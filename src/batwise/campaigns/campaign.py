@@ -5,20 +5,21 @@ import functools
 import itertools
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from batwise import progress
 from batwise.campaigns import run_cache
-from batwise.campaigns.options import Options
+from batwise.campaigns.options import Options, machine_options
 from batwise.campaigns.run_cache import Finished
 from batwise.campaigns.windows import WarmUp, excerpt, window_rows
 from batwise.campaigns.workers import Failure, Workers
-from batwise.drivers.simulation import simulate
+from batwise.drivers.simulation import machine_of, outages_of, simulate
 from batwise.errors import BatwiseError, BatwiseWarning
-from batwise.platforms.simgrid import read_platform
+from batwise.platforms.machine import Machine
+from batwise.platforms.outages import Outages
 from batwise.policies.policy import Policy
 from batwise.reports.comparison import told_apart
 from batwise.reports.digest import Digest
@@ -26,8 +27,9 @@ from batwise.reports.provenance import Provenance, checksum
 from batwise.reports.runs import JOBS_FILE, write_run
 from batwise.reports.setups import Setup
 from batwise.reports.wording import count
+from batwise.schedules.energy import with_energy
 from batwise.schedules.schedule import Schedule
-from batwise.workloads.read import read_log
+from batwise.sites.read import read_log_or_site
 from batwise.workloads.workload import Workload
 
 _MOST_RUNS = 50_000
@@ -75,6 +77,10 @@ class Campaign:
     """Whether each run's jobs file is written there too."""
     source: str | None = None
     """The checksum of batwise that Dask's workers must have, since we store their results."""
+    metered: bool = False
+    """Whether every run needs an energy, since some policy switches hosts off."""
+    outages: Mapping[tuple[int, int | None], Outages | None] = field(default_factory=dict)
+    """The option of that name as it was read, by log and machine size."""
 
     def run(self, *, dask: str | None = None, cores: int | None = None) -> dict[Run, Outcome]:
         keys = self._keys(self._plan())
@@ -85,7 +91,8 @@ class Campaign:
         jobs = sum(task.stop - task.first for task in tasks)
         warm = functools.partial(_warm, list(dict.fromkeys(task.policy for task in tasks)))
         slow = self.options.get("engine") == "batsim" or jobs > _MANY_JOBS
-        shared = replace(self, policies=(), source=run_cache.source() if dask else None)
+        source = run_cache.source() if dask else None
+        shared = replace(self, policies=(), source=source, outages=self._outages())
         with (
             Workers(shared, dask=dask, cores=cores, warm=warm, slow=slow) as workers,
             progress.bar(f"Simulating {count(len(tasks), 'run')}", len(tasks)) as advance,
@@ -121,13 +128,7 @@ class Campaign:
 
     def _windows(self, workload: Workload) -> list[tuple[int, int, int]]:
         """The same for every machine: each one's rows, and how many of them warm it up."""
-        platform = self.options.get("platform")
-        smallest = min(
-            read_platform(platform).procs
-            if platform
-            else read_log(workload, procs=n).machine_size()
-            for n in self.sizes
-        )
+        smallest = min(self._machine(workload, procs).procs for procs in self.sizes)
         windows = [
             (rows.start, rows.stop, self.warm_up.jobs(workload, rows))
             for rows in window_rows(workload, self.window, smallest)
@@ -135,6 +136,20 @@ class Campaign:
         if all(first + warm_up >= stop for first, stop, warm_up in windows):
             raise BatwiseError(f"{workload.name}: the warm-up leaves no job to count")
         return windows
+
+    def _machine(self, workload: Workload, procs: int | None) -> Machine:
+        sized = read_log_or_site(workload, procs)
+        return machine_of(sized, procs, **machine_options(self.options))
+
+    def _outages(self) -> dict[tuple[int, int | None], Outages | None]:
+        """Read against each whole log, since a window may well meet none of them."""
+        given = self.options.get("outages")
+        return {
+            (log, procs): outages_of(given, self._machine(workload, procs), workload)
+            for log, workload in enumerate(self.workloads)
+            for procs in self.sizes
+            if given is not None
+        }
 
     def _keys(self, runs: list[Run]) -> dict[Run, str]:
         if self.folder is None:
@@ -145,7 +160,7 @@ class Campaign:
         return {
             run: run_cache.key_of(
                 *(logs[run.log], run.rows, run.warm_up, run.procs, run.load),
-                *(policies[run.policy], options),
+                *(policies[run.policy], options, self.metered),
             )
             for run in runs
         }
@@ -162,8 +177,11 @@ class Campaign:
 
     def _store(self, run: Run, key: str, finished: Finished, schedule: Schedule | None) -> Finished:
         if schedule is not None:
-            folder = self._folder_of(run)
-            finished.jobs_sha256 = write_run(folder, schedule, self.provenance, run.policy)
+            folder, inputs = (
+                self._folder_of(run),
+                [excerpt(self.workloads[run.log], run.rows, run.load)],
+            )
+            finished.jobs_sha256 = write_run(folder, schedule, inputs, run.policy, self.provenance)
         if self.folder is not None:
             run_cache.store(self.folder, key, finished)
         return finished
@@ -198,10 +216,17 @@ def held_warnings() -> Iterator[list[str]]:
 def _simulate(campaign: Campaign, run: Run) -> tuple[Finished, Schedule | None]:
     if campaign.source not in (None, run_cache.source()):
         raise BatwiseError("a Dask worker has another batwise than this one; install the same")
-    workload = excerpt(campaign.workloads[run.log], run.rows, run.load)
+    log, options = campaign.workloads[run.log], dict(campaign.options)
+    workload, origin = excerpt(log, run.rows, run.load), log.jobs["submit"].iloc[0]
+    if outages := campaign.outages.get((run.log, run.procs)):
+        options["outages"] = (
+            outages.rescaled(origin, run.load, origin) if run.load != 1 else outages
+        )
     with held_warnings() as said:
-        schedule = simulate(workload, run.policy, procs=run.procs, **campaign.options)
-    setup = Setup.of(schedule, run.policy, campaign.provenance)
+        schedule = simulate(workload, run.policy, procs=run.procs, **options)
+        if campaign.metered and not (schedule.joules or options.get("engine") == "batsim"):
+            schedule = with_energy(replace(schedule, machine=schedule.machine.with_power()))
+    setup = Setup.of(schedule, run.policy, campaign.provenance, workload)
     digest = Digest.of(schedule, gantt=run.gantt, setup=setup, warm_up=run.warm_up)
     return Finished(digest=digest, warnings=said), schedule if campaign.schedules else None
 

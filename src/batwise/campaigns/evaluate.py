@@ -23,7 +23,9 @@ from batwise.reports.folders import write_comparison
 from batwise.reports.page import check_figure_format
 from batwise.reports.provenance import provenance_of
 from batwise.reports.table import comparison_table
-from batwise.workloads.read import Log, read_log
+from batwise.sites.read import is_site, read_log_or_site
+from batwise.sites.site import SiteWorkload
+from batwise.workloads.read import Log
 
 
 def evaluate(
@@ -46,7 +48,8 @@ def evaluate(
     """Return one row for each log, machine size, load factor and policy.
 
     `policies` may be a dict, whose keys name them; without it, the tutors and the shipped models
-    are compared. `options` are those of `simulate`, and apply to every policy. With a `window`
+    are compared. `options` are those of `simulate`, and apply to every policy; a list for one
+    of a policy's own, as in `power_down=["off", 600]`, runs each policy with each. With a `window`
     such as "15d", each stretch of that length is simulated on its own and the figures are pooled.
     `warm_up`, such as "1d" or "5%", is the start of each run whose jobs are not counted.
 
@@ -66,12 +69,14 @@ def evaluate(
         check_load(load)
     if schedules and folder is None:
         raise BatwiseError("schedules need a folder to be written in")
-    policy_options, run_options = split_options(options)
+    variants, run_options = split_options(options)
+    if baseline is None and all(isinstance(log, SiteWorkload) or is_site(log) for log in sources):
+        baseline = "slurm"
     policies = [*TUTORS, *MODELS] if policies is None else policies
     policies = policies if isinstance(policies, Mapping) else listed(policies)
-    resolved, baseline_name = lineup(policies, baseline, policy_options)
+    resolved, baseline_name = lineup(policies, baseline, *variants)
     seconds, trimmed = None if window is None else window_seconds(window), WarmUp.parse(warm_up)
-    workloads = [read_log(log) for log in sources]
+    workloads = [read_log_or_site(log) for log in sources]
     names = told_apart([workload.name for workload in workloads])
     given = [*policies.values()] if isinstance(policies, Mapping) else policies
     campaign = Campaign(
@@ -86,6 +91,7 @@ def evaluate(
         options=run_options,
         folder=None if folder is None else Path(folder),
         schedules=schedules,
+        metered=any(policy.switches_hosts for policy in resolved),
     )
     outcomes = campaign.run(dask=dask, cores=cores)
     cases = cases_of(campaign, outcomes, max_wait=str(max_wait))

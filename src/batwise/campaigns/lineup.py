@@ -1,6 +1,6 @@
 """The policies of a campaign, each under a name of its own, and its baseline."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,9 @@ from typing import Any
 from batwise.arguments import listed
 from batwise.campaigns.options import Options
 from batwise.errors import BatwiseError
-from batwise.policies.policy import Policy
+from batwise.policies.functions import BuiltInOrder
+from batwise.policies.learned import LearnedOrder
+from batwise.policies.policy import Policy, SitePriorities
 from batwise.policies.presets import PolicyLike, resolve_policy
 from batwise.reports.comparison import default_baseline, told_apart
 from batwise.schedules.logged import LOGGED
@@ -16,30 +18,48 @@ from batwise.schedules.logged import LOGGED
 Policies = PolicyLike | Sequence[PolicyLike] | Mapping[str, PolicyLike]
 
 
-def lineup(policies: Policies, baseline: Any, options: Options) -> tuple[list[Policy], str]:
-    """The policies, each once, and the baseline's name. A baseline not among them joins them."""
+def lineup(policies: Policies, baseline: Any, *variants: Options) -> tuple[list[Policy], str]:
+    """Each policy once under each set of options, and the baseline's name, under the first set.
+
+    A baseline that is not among the policies joins them.
+    """
     if isinstance(policies, Mapping):
-        resolved = {name: _named(name, given, options) for name, given in policies.items()}
+        bases = {name: _named(name, given) for name, given in policies.items()}
     else:
-        resolved = {given: resolve_policy(given, **options) for given in listed(policies)}
-    if not resolved:
+        bases = {given: resolve_policy(given) for given in listed(policies)}
+    if not bases:
         raise BatwiseError("give at least one policy")
-    if baseline is not None and baseline not in resolved:
-        chosen = resolve_policy(baseline, **options)
+    if baseline is not None and baseline not in bases:
+        chosen = resolve_policy(baseline)
         spelt_otherwise = (
             given
-            for given, policy in resolved.items()
+            for given, policy in bases.items()
             if (policy.name, policy.fingerprint()) == (chosen.name, chosen.fingerprint())
         )
         baseline = next(spelt_otherwise, baseline)
-        resolved = resolved if baseline in resolved else {baseline: chosen} | resolved
+        bases = bases if baseline in bases else {baseline: chosen} | bases
+    resolved = {
+        (given, policy.name): policy
+        for given, base in bases.items()
+        for policy in _variants(base, variants, strict=len(bases) == 1)
+    }
     # The logged schedule has a row too.
-    *apart, _ = told_apart([*(policy.name for policy in resolved.values()), LOGGED])
-    names = dict(zip(resolved, apart, strict=True))
+    *names, _ = told_apart([*(name for _, name in resolved), LOGGED])
+    own = (name for (given, _), name in zip(resolved, names, strict=True) if given == baseline)
     return (
-        [replace(policy, name=names[given]) for given, policy in resolved.items()],
-        default_baseline(apart) if baseline is None else names[baseline],
+        [replace(policy, name=name) for policy, name in zip(resolved.values(), names, strict=True)],
+        default_baseline(names) if baseline is None else next(own),
     )
+
+
+def _variants(base: Policy, variants: Sequence[Options], strict: bool) -> Iterator[Policy]:
+    """Beside others, a site's own policy stays as it is, and only a user's takes parameters."""
+    for options in variants:
+        if not strict and isinstance(base.order, SitePriorities):
+            options = {}
+        if not strict and isinstance(base.order, BuiltInOrder | LearnedOrder):
+            options = {name: value for name, value in options.items() if name != "parameters"}
+        yield resolve_policy(base, **options)
 
 
 def named_policies(words: Sequence[str]) -> dict[str, str]:
@@ -54,9 +74,9 @@ def named_policies(words: Sequence[str]) -> dict[str, str]:
     return named
 
 
-def _named(name: str, given: PolicyLike, options: Options) -> Policy:
-    """The options still show in the name, and so does an oracle."""
+def _named(name: str, given: PolicyLike) -> Policy:
+    """An oracle still shows in the name."""
     if not (isinstance(name, str) and name.strip()):
         raise BatwiseError(f"a policy's name is text, not {name!r}")
     policy = resolve_policy(given)
-    return resolve_policy(policy if name == given else replace(policy, name=name), **options)
+    return resolve_policy(policy if name == given else replace(policy, name=name))

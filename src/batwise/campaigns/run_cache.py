@@ -13,6 +13,7 @@ from batwise.errors import BatwiseError
 from batwise.reports.digest import Digest
 from batwise.reports.provenance import checksum
 from batwise.reports.result_files import load_record, save_record
+from batwise.sites.site import site_of
 from batwise.workloads.workload import Workload
 
 _FORMAT = "campaign-run"
@@ -36,7 +37,12 @@ def content_of(workload: Workload) -> tuple[object, ...]:
     rows = pd.util.hash_pandas_object(workload.jobs, index=False).to_numpy()
     seen = list(workload.jobs), workload.procs, workload.epoch, workload.utc_offset
     profiles = repr(workload.profiles).encode()
-    return workload.name, *seen, hashlib.sha256(rows.tobytes() + profiles).hexdigest()
+    return (
+        workload.name,
+        repr(site_of(workload)),
+        *seen,
+        hashlib.sha256(rows.tobytes() + profiles).hexdigest(),
+    )
 
 
 def content_of_options(options: Options) -> list[object]:

@@ -3,7 +3,7 @@
 import itertools
 import re
 from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from batwise.errors import BatwiseError
 from batwise.reports.wording import length
 from batwise.workloads.schema import TIMES
 from batwise.workloads.workload import Workload
+
+AnyWorkload = TypeVar("AnyWorkload", bound=Workload)
 
 
 class WarmUp(NamedTuple):
@@ -60,7 +62,7 @@ def window_rows(workload: Workload, seconds: float | None, procs: int) -> list[s
     return [slice(*ends) for ends in itertools.pairwise(cuts)]
 
 
-def excerpt(workload: Workload, rows: slice, load: float = 1.0) -> Workload:
+def excerpt(workload: AnyWorkload, rows: slice, load: float = 1.0) -> AnyWorkload:
     """Those jobs alone, with the gaps between submissions divided by the load factor."""
     jobs = workload.jobs[rows].reset_index(drop=True)
     if load != 1:

@@ -1,7 +1,7 @@
 """`batwise evaluate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,7 +12,9 @@ from batwise.cli.report import MAX_WAIT
 
 
 @app.command()
+@scheduling.options("power_down")
 def evaluate(
+    *,
     logs: Logs,
     policy: Annotated[
         list[str] | None,
@@ -22,20 +24,22 @@ def evaluate(
             "mine=order.py gives one a name.",
         ),
     ] = None,
-    backfill: scheduling.Backfill = None,
-    estimate: scheduling.Estimate = None,
-    placement: scheduling.Placement = None,
-    guard: scheduling.Guard = None,
+    options: dict[str, Any],
+    power_down: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SECONDS|off",
+            help="Switch a host off once it has been idle so long; repeat it to compare several.",
+        ),
+    ] = None,
     procs: Annotated[
         list[int] | None,
         typer.Option(min=1, help="Processors in the machine; else the log's own. Repeat it."),
     ] = None,
-    platform: scheduling.Platform = None,
-    engine: scheduling.Engine = "embedded",
     baseline: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME|FILE", help="The policy to compare with; else fcfs or the first."
+            metavar="NAME|FILE", help="The policy to compare with; else slurm, fcfs or the first."
         ),
     ] = None,
     max_wait: Annotated[str, MAX_WAIT] = "1.5x",
@@ -80,13 +84,9 @@ def evaluate(
     table = campaigns.evaluate(
         logs,
         named_policies(policy) if policy else None,
-        backfill=backfill,
-        estimate=estimate,
-        placement=placement,
-        guard=guard,
+        **options,
+        power_down=power_down or None,
         procs=procs or None,
-        platform=platform,
-        engine=engine,
         baseline=baseline,
         max_wait=max_wait,
         window=window,

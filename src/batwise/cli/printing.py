@@ -50,7 +50,7 @@ def print_comparison(table: "pd.DataFrame", folder: Path, as_json: bool) -> None
         print_json(table.astype(object).where(table.notna(), None).to_dict("records"))
         progress.note(f"{verdict}\n\n{report}")
         return
-    first, shown = table.attrs["unlike"], table.attrs["printed"]
+    first, shown = table.attrs["verdict_first"], table.attrs["printed"]
     if first:
         print_paragraphs(verdict)
         print()

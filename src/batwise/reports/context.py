@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from batwise.reports.comparison import Case, backfill_phrase
+from batwise.reports.comparison import Case, backfill_phrase, is_oracle
 from batwise.reports.likeness import work_ratio
 from batwise.reports.wording import count, duration, length, listing, number
 
@@ -37,12 +37,25 @@ def simulated(cases: Sequence[Case]) -> str:
         for log, its in machines.items()
     ]
     parts = ["; ".join(logs), _loads(cases)]
+    said = set()
     if all(backfills):
         parts.append(" or ".join(map(backfill_phrase, backfills)))
+        if len(backfills) == 1 or cases[0].backfill:
+            said = {
+                part
+                for w in policies.values()
+                for part in w.split("; ")
+                if part.endswith("backfilling")
+            }
     parts += dict.fromkeys(map(_windows, cases))
     parts += {f"not counting the first {c.warm_up} of each run" for c in cases if c.warm_up}
-    described = "; ".join(f"{name}: {words}" for name, words in policies.items() if words)
-    return f"Simulated: {', '.join(parts)}." + (f"\n\nPolicies. {described}." if described else "")
+    described = [
+        f"{name} ({', '.join(own)})"
+        for name, words in policies.items()
+        if (own := [part for part in words.split("; ") if part and part not in said])
+    ]
+    legend = f"\n\nThe policies are {listing(described)}." if described else ""
+    return f"Simulated: {', '.join(parts)}.{legend}"
 
 
 def machines_differ(cases: Sequence[Case]) -> str:
@@ -106,6 +119,12 @@ def losses(case: Case) -> list[str]:
     ]
     clauses = [f"{'every' if case.rivals() else 'the'} run has {listing(lost)}"] if lost else []
     best = case.best()
+    if digest["interrupted"] > 0 or (best and case.digests[best]["interrupted"] > 0):
+        names = dict.fromkeys(filter(None, [best, case.baseline]))
+        cut = [
+            f"{case.digests[n]['interrupted']:,.0f} under {n}" for n in names if n in case.digests
+        ]
+        clauses.append(f"the runs that outages cut short and queued again number {listing(cut)}")
     if best and (ratio := work_ratio(case.digests[best], digest)) != 1:
         clauses.append(
             f"the jobs keep the machine busy {number(ratio)} times as long under {best} as under "
@@ -118,9 +137,18 @@ def caveats(cases: Sequence[Case]) -> str:
     policies: dict[str, dict[str, None]] = {}
     for case in cases:
         for name, digest in case.digests.items():
-            if digest.setup.caveat:
+            if digest.setup.caveat and not is_oracle(name):
                 policies.setdefault(digest.setup.caveat.rstrip("."), {})[name] = None
-    return " ".join(f"Note on {listing(list(names))}: {text}." for text, names in policies.items())
+    notes = [
+        f"Note on {listing(list(names))}: {text[0].lower()}{text[1:]}."
+        for text, names in policies.items()
+    ]
+    if any(case.has("partition") and case.rivals() for case in cases):
+        notes.append(
+            "Slurm is chaotic, and each policy ran once here; `batwise slurm what-if --change "
+            "policy=NAME` repeats its runs and measures the noise."
+        )
+    return " ".join(notes)
 
 
 def _resized(cases: Sequence[Case]) -> dict[str, list[Case]]:

@@ -21,7 +21,7 @@ LEVELS = np.logspace(0, 8, 81)
 _STRETCHES = 20
 _MOMENTS = 151
 _GROUPS = "partition", "account"
-_ADDED = {"jobs", "rejected", "killed", "makespan", "engine_seconds", "joules"}
+_ADDED = {"jobs", "rejected", "killed", "interrupted", "makespan", "engine_seconds", "joules"}
 
 
 class Tally(NamedTuple):

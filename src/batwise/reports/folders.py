@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from batwise import progress
 from batwise.arguments import listed
 from batwise.errors import BatwiseError
+from batwise.files.inputs import is_input
 from batwise.files.outputs import StrPath
 from batwise.reports.comparison import Case, named_apart, told_apart, without_shared_setting
 from batwise.reports.merging import Found, merged
@@ -48,7 +49,8 @@ def write_comparison(
     """
     names = list(dict.fromkeys(case.workload for case in cases))
     subject = " and ".join(names) if len(names) < 3 else f"{len(names)} logs"
-    save_record(Path(folder, _RECORD), _FORMAT, _Record(provenance=provenance, cases=list(cases)))
+    if not is_input(record := Path(folder, _RECORD)):  # a report may be drawn again in its place
+        save_record(record, _FORMAT, _Record(provenance=provenance, cases=list(cases)))
     shortened, setting = without_shared_setting(named_apart(cases))
     summary, *details = comparison_sections(shortened)
     notes = [f"Every policy ran with {setting}."] if setting else []

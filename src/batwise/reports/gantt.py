@@ -25,6 +25,7 @@ _WAITS = [
     (2**53, "longer", "#140E36"),
 ]
 """A job's colour darkens with its wait, so the chart also reads without hue."""
+_AWAY = "#9AA1AC"
 _PIXELS = 1200, 400
 _PAGE_BYTES = 7_000_000
 """Of the page, which should stay small enough to mail."""
@@ -37,6 +38,8 @@ def gantt_section(case: Case) -> Section:
     draw_gantts(figure.axes, drawn)
     part = f"the first window of {case.name}" if case.windows > 1 else case.name
     text = f"Where and when each job of {part} ran, coloured by its wait. White is idle."
+    if any(gantt.outages for gantt in gantts.values()):
+        text += " Grey hosts are away. A run that an outage cut short is named like 12#1."
     for policy, gantt in gantts.items():
         if gantt.left_out:
             text += f" To keep the page small, {policy} ends after {count(gantt.jobs, 'job')}."
@@ -44,7 +47,7 @@ def gantt_section(case: Case) -> Section:
         text += f" The page has no room for {', '.join(absent)}."
     schedules = [{"name": name, **gantt.model_dump()} for name, gantt in gantts.items()]
     widget = TEMPLATES.get_template("gantt.html").render(
-        schedules=schedules, waits=_WAITS, clock=case.clock
+        schedules=schedules, waits=_WAITS, away=_AWAY, clock=case.clock
     )
     return Section("gantt", "Gantt chart", text, figure, widget=Markup(widget))
 
@@ -78,6 +81,8 @@ def draw_gantts(panels: list[Axes], gantts: Mapping[str, Gantt]) -> None:
             aspect="auto",
             interpolation="nearest",
         )
+        for start, end, first, last in gantt.outages:
+            axes.fill_between([start / unit, end / unit], first, last + 1, color=_AWAY, lw=0)
         axes.grid(False)  # its lines would pass for idle hosts
         axes.set(title=name, ylabel="Processor")
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from batwise.schedules.attempts import attempts_as_jobs
 from batwise.schedules.schedule import Schedule
 
 _MOST_JOBS = 400_000
@@ -29,9 +30,12 @@ class Gantt(BaseModel):
     """Only where the ids do not pack as numbers."""
     packed: str
     """Six columns with a value for each job, then two with one for each run of hosts."""
+    outages: list[tuple[float, float, int, int]] = []
+    """Start and end, from the first submit time, and first and last host."""
 
     @classmethod
     def of(cls, schedule: Schedule) -> Self:
+        schedule = attempts_as_jobs(schedule)
         row, first, last = schedule.allocations
         ran = np.flatnonzero(schedule.jobs["start"].notna())
         boxes = np.bincount(row, minlength=len(schedule.jobs))[ran]
@@ -40,7 +44,8 @@ class Gantt(BaseModel):
         jobs = schedule.jobs.iloc[ran[:shown]]
         origin = float(schedule.jobs["submit"].min())
         times = jobs[["submit", "start", "finish"]].to_numpy(float) - origin
-        tick = max(0.001 if (times % 1).any() else 1.0, times.max(initial=0) / 2**30)
+        span = float(times.max(initial=0))
+        tick = max(0.001 if (times % 1).any() else 1.0, span / 2**30)
         submit, start, finish = np.round(times / tick).T
         user, users = pd.factorize(jobs["user"])
         numbered = pd.api.types.is_integer_dtype(jobs["id"]) and jobs["id"].abs().max() < 2**30
@@ -64,6 +69,11 @@ class Gantt(BaseModel):
             tick=tick,
             users=list(map(str, users)),
             ids=None if numbered else list(map(str, jobs["id"])),
+            outages=[
+                (max(0, away.start - origin), min(away.end - origin, span), away.first, away.last)
+                for away in (schedule.outages.rows if schedule.outages else ())
+                if away.end > origin and away.start - origin < span
+            ],
             packed=base64.b64encode(zlib.compress(planes.tobytes(), 4)).decode(),
         )
 

@@ -7,9 +7,11 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from batwise.durations import MAX_SECONDS
 from batwise.files.inputs import protect
 from batwise.files.outputs import StrPath
 from batwise.platforms.machine import Machine
+from batwise.platforms.outages import Outage, Outages
 from batwise.policies.policy import Policy
 from batwise.reports.comparison import Case, clock_of, logged_digest
 from batwise.reports.digest import Digest
@@ -32,7 +34,9 @@ class _Record(BaseModel):
     joules: float | None
     jobs_sha256: str
     provenance: Provenance
-    setup: Setup | None = None
+    digest: Digest | None = None
+    """It knows the partitions, cabinets and outages, which the jobs file does not."""
+    outages: list[Outage] = []
     clock: float | None = None
     logged: Digest | None = None
 
@@ -40,16 +44,19 @@ class _Record(BaseModel):
 def write_run(
     folder: StrPath,
     schedule: Schedule,
-    inputs: Iterable[Input] | Provenance,
+    inputs: Iterable[Input],
     policy: Policy | None = None,
+    provenance: Provenance | None = None,
 ) -> str:
     """Write `out_jobs.csv` and `run.json`, and return the checksum of the first.
 
-    The first workload among the `inputs` is the one that was scheduled.
+    The first workload among the `inputs` is the one that was scheduled. A campaign gives its
+    `provenance`, so that the inputs are not read again for each run.
     """
-    given = [] if isinstance(inputs, Provenance) else list(inputs)
-    provenance = inputs if isinstance(inputs, Provenance) else provenance_of(given)
+    given = list(inputs)
+    provenance = provenance or provenance_of(given)
     workload = next((item for item in given if isinstance(item, Workload)), None)
+    outages = schedule.outages.rows if schedule.outages else ()
     write_out_jobs(schedule, Path(folder, JOBS_FILE))
     record = _Record(
         workload=schedule.workload,
@@ -59,7 +66,8 @@ def write_run(
         joules=schedule.joules,
         jobs_sha256=checksum(Path(folder, JOBS_FILE)),
         provenance=provenance,
-        setup=Setup.of(schedule, policy, provenance),
+        digest=Digest.of(schedule, setup=Setup.of(schedule, policy, provenance, workload)),
+        outages=[away._replace(end=min(away.end, MAX_SECONDS)) for away in outages],
         clock=clock_of(workload) if workload else None,
         logged=logged_digest(workload, schedule.machine.procs) if workload else None,
     )
@@ -76,13 +84,17 @@ def read_run(jobs_file: Path) -> tuple[Case, Provenance | None]:
             setup.machine += " or more"
     else:
         known = record.model_dump(include={"workload", "policy", "engine_seconds", "joules"})
-        schedule = replace(schedule, machine=Machine(record.procs), **known)
-        setup = record.setup or Setup.of(schedule, provenance=record.provenance)
+        outages = Outages(tuple(record.outages)) if record.outages else None
+        schedule = replace(schedule, machine=Machine(record.procs), outages=outages, **known)
+        setup = Setup.of(schedule, provenance=record.provenance)
+    digest = Digest.of(schedule, gantt=True, setup=setup)
+    if record and record.digest:
+        digest = record.digest.model_copy(update={"gantt": digest.gantt})
     case = Case(
         # Batsim calls its workloads w0, w1 and so on.
         workload=re.sub(r"^w\d+(, w\d+)*$", "", schedule.workload),
         baseline=schedule.policy,
-        digests={schedule.policy: Digest.of(schedule, gantt=True, setup=setup)},
+        digests={schedule.policy: digest},
         clock=record.clock if record else None,
         logged=record.logged if record else None,
     )

@@ -94,7 +94,25 @@ def _details(case: Case, colors: Colors) -> list[Section]:
     text = "Jobs are grouped by the processors that they ask for."
     figure, by_size = job_charts.sizes(case, colors), _by_policy(case, "size", "procs_up_to")
     sections.append(Section("sizes", "Waits by job size", text, figure, by_size, pd.DataFrame()))
+    sections += [_groups(case, by) for by in ("partition", "account") if case.has(by)]
     return sections + ([_users(case)] if case.has("user") else [])
+
+
+def _groups(case: Case, by: str) -> Section:
+    table = _by_policy(case, by, by)
+    rows = table.sort_values(by, kind="stable")
+    shown = pd.DataFrame(
+        {
+            by.capitalize(): rows[by],
+            "Policy": rows["policy"],
+            "Jobs": rows["jobs"],
+            "Mean wait": rows["mean_wait"].map(duration),
+            "Mean slowdown": rows["mean_bsld"].map(number),
+            "Worst wait": rows["max_wait"].map(duration),
+        }
+    )
+    text = "A job counts in the partition where it ran." * (by == "partition")
+    return Section(f"{by}s", f"Waits by {by}", text, None, table, shown)
 
 
 def _tradeoffs(case: Case, colors: Colors) -> list[Section]:

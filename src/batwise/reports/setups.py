@@ -6,10 +6,12 @@ from typing import Self
 import pandas as pd
 from pydantic import BaseModel
 
-from batwise.policies.policy import Policy
+from batwise.policies.policy import Policy, WholeStep
 from batwise.reports.provenance import Provenance
 from batwise.reports.wording import count
 from batwise.schedules.schedule import Schedule
+from batwise.sites.site import site_of
+from batwise.workloads.workload import Workload
 
 
 class Setup(BaseModel):
@@ -28,21 +30,34 @@ class Setup(BaseModel):
 
     @classmethod
     def of(
-        cls, schedule: Schedule, policy: Policy | None = None, provenance: Provenance | None = None
+        cls,
+        schedule: Schedule,
+        policy: Policy | None = None,
+        provenance: Provenance | None = None,
+        workload: Workload | None = None,
     ) -> Self:
-        """Given the `provenance`, which names the platform file, the machine is known in full."""
-        machine = schedule.machine
-        setup = cls(procs=machine.procs, machine=count(machine.procs, "processor"))
+        """The machine is known in full from the `provenance`, which names the platform file, or
+        from a `workload` that has a site."""
+        machine, outages = schedule.machine, schedule.outages and schedule.outages.rows
+        site = site_of(workload) if workload else None
+        words = [site.describe() if site else count(machine.procs, "processor")]
         if machine.cabinets:
-            setup.machine += f" in {count(len(set(machine.cabinets)), 'cabinet')}"
-        if provenance is not None:
-            platforms = [file for file in provenance.inputs if file[0].lower().endswith(".xml")]
-            setup.machine += "".join(f" ({name})" for name, _ in platforms)
-            facts = repr((machine.procs, machine.cabinets, [sha256 for _, sha256 in platforms]))
-            setup.machine_id = hashlib.sha256(facts.encode()).hexdigest()[:16]
+            words.append(f"in {count(len(set(machine.cabinets)), 'cabinet')}")
+        files = provenance.inputs if provenance else []
+        platforms = {sha256: name for name, sha256 in files if name.lower().endswith(".xml")}
+        words += [f"({name})" for name in platforms.values()]
+        if provenance and machine.idle_watts and not platforms:
+            words.append("(with the power of Batsim's sample hosts)")
+        if outages:
+            words.append(f"with {count(len(outages), 'outage')}")
+        setup = cls(procs=machine.procs, machine=" ".join(words))
+        if provenance or site:
+            facts = site or (machine.procs, machine.cabinets, list(platforms), outages or None)
+            setup.machine_id = hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
         if policy is not None:
-            setup.policy = getattr(policy, "description", "")
-            setup.backfill, setup.caveat = policy.backfill, getattr(policy, "caveat", None) or ""
+            setup.policy, setup.caveat = policy.description, policy.caveat or ""
+            if not (site or isinstance(policy.order, WholeStep)):
+                setup.backfill = policy.backfill
         return setup
 
     def same_machine(self, other: "Setup") -> bool:
@@ -63,7 +78,9 @@ class JobSets(BaseModel):
         # Not by id: a run under Batsim may number the same jobs otherwise, or shift them all.
         jobs = schedule.jobs
         submit = (jobs["submit"] - jobs["submit"].min()).round(3)
-        keys = pd.DataFrame({"submit": submit, "procs": jobs["procs"]}, dtype=float)
+        # At a site, the CPUs that a job holds depend on where it runs.
+        procs = 0 if "partition" in jobs else jobs["procs"]
+        keys = pd.DataFrame({"submit": submit, "procs": procs}, dtype=float)
         hashes = pd.util.hash_pandas_object(keys, index=False).to_numpy() >> 32
         return cls(
             submitted=int(hashes.sum()),

@@ -22,8 +22,8 @@ _RATIO = "Slowdown ratio (95%)"
 def comparison_table(cases: Sequence[Case]) -> pd.DataFrame:
     """One row for each case and policy. A failed one has only its `error`.
 
-    The frame's `attrs` hold the `verdict` as text, whether some rows are `unlike` others, and
-    the table as it is `printed`.
+    The frame's `attrs` hold the `verdict` as text, and the table as it is `printed`. Where rows
+    must not be compared, the verdict is printed first.
     """
     rows = [[_row(case, policy) for policy in (*case.digests, *case.errors)] for case in cases]
     table = pd.DataFrame([row for case in rows for row in case])
@@ -31,7 +31,7 @@ def comparison_table(cases: Sequence[Case]) -> pd.DataFrame:
     printed = _readable(cases, rows)
     table.attrs = {
         "verdict": "\n\n".join(headline(named_apart(cases))),
-        "unlike": bool(any(case.unlike() for case in cases) or machines_differ(cases)),
+        "verdict_first": bool(any(case.unlike() for case in cases) or machines_differ(cases)),
         "printed": printed.to_dict("records"),
         "text_columns": list(printed).index("Policy") + 1,
     }

@@ -12,7 +12,7 @@ import numpy as np
 from batwise.reports import context
 from batwise.reports.comparison import Case, is_oracle, named_apart
 from batwise.reports.wait_limit import WaitLimit
-from batwise.reports.wording import count, duration, number, percent, size_class
+from batwise.reports.wording import count, duration, energy, number, percent, size_class
 
 _MOST_TOLD = 4
 _MOST_REASONS = 3
@@ -39,7 +39,7 @@ def headline(cases: Sequence[Case]) -> list[str]:
     if len(ran) > len(told):
         paragraphs.append(f"The table has the verdicts on the other {len(ran) - len(told)}.")
     for case in told:
-        clauses = context.against_log(case) + context.losses(case)
+        clauses = _thriftiest(case) + context.against_log(case) + context.losses(case)
         paragraphs.append(_sentences(case, clauses, several, first=False))
     paragraphs.append(context.caveats(cases))
     if failed := sum(len(case.errors) for case in cases):
@@ -129,6 +129,25 @@ def _gain(case: Case, policy: str, limited: bool) -> list[str]:
     ]
 
 
+def _thriftiest(case: Case) -> list[str]:
+    """The least energy that is had within the wait limit, if it is clearly below the baseline's."""
+    fit = [name for name in case.rivals() if case.within_limit(name) and not is_oracle(name)]
+    joules = {
+        name: case.digests[name]["joules"] for name in fit if case.digests[name]["joules"] > 0
+    }
+    if not joules:
+        return []
+    policy = min(joules, key=joules.__getitem__)
+    new, old = case.digests[policy], case.digests[case.baseline]
+    if not new["joules"] < 0.99 * old["joules"]:
+        return []
+    return [
+        f"the least energy within the limit on the worst wait is that of {policy}: "
+        f"{energy(new['joules'])} against {energy(old['joules'])} under {case.baseline}, with a "
+        f"mean wait of {duration(new['mean_wait'])} against {duration(old['mean_wait'])}"
+    ]
+
+
 def _limit(case: Case) -> str:
     limit = WaitLimit.parse(case.max_wait)
     seconds = duration(case.wait_limit())
@@ -174,6 +193,8 @@ def _cost(case: Case) -> list[str]:
             f"jobs of {size_class(power)} processor{'s' * (power > 1)} pay most for that, waiting "
             f"{now} on average instead of {before}"
         )
+    if new["joules"] > 0 and old["joules"] > 0:
+        clauses.append(f"the energy goes from {energy(old['joules'])} to {energy(new['joules'])}")
     if case.has("user"):
         change = case.changes(policy, "user")["change"]
         clauses.append(

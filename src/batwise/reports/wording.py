@@ -79,4 +79,7 @@ def summary_cells(summary: Mapping[str, Any]) -> dict[str, str]:
         "Utilization": percent(summary["utilization"]),
         "Killed": whole(summary["killed"]),
     }
-    return cells | ({"Energy": energy(summary["joules"])} if "joules" in summary else {})
+    optional = {"interrupted": ("Interrupted", whole), "joules": ("Energy", energy)}
+    return cells | {
+        head: form(summary[key]) for key, (head, form) in optional.items() if key in summary
+    }

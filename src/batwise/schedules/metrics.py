@@ -12,7 +12,11 @@ PERCENTILES = 50, 95, 99
 
 
 def summarize(schedule: Schedule) -> dict[str, Any]:
-    """`mean_locality` is there only if the machine has cabinets, and `joules` only with power."""
+    """`mean_locality` is there only if the machine has cabinets, and `joules` only with power.
+
+    With outages, `interrupted` counts the attempts that they cut short. A job's wait runs until
+    its last attempt, and only that attempt counts as utilization.
+    """
     numbers = schedule.jobs[["submit", "start", "finish", "procs", "killed"]]
     jobs = dataclasses.replace(schedule, jobs=numbers).completed()
     makespan = float(jobs["finish"].max() - jobs["submit"].min())
@@ -28,6 +32,8 @@ def summarize(schedule: Schedule) -> dict[str, Any]:
         "utilization": busy / (makespan * schedule.machine.procs) if makespan > 0 else 0.0,
         "engine_seconds": schedule.engine_seconds,
     }
+    if schedule.outages is not None or schedule.interrupted is not None:
+        summary["interrupted"] = len(schedule.interrupted.runs) if schedule.interrupted else 0
     if schedule.machine.cabinets:
         summary["mean_locality"] = float(locality_factor(schedule).mean())
     if schedule.joules is not None:
@@ -74,26 +80,3 @@ def locality_factor(schedule: Schedule) -> pd.Series:
     fewest = np.searchsorted(np.sort(sizes)[::-1].cumsum(), schedule.jobs["procs"]) + 1
     used = pd.Series(cabinets_used(schedule), index=schedule.jobs.index)
     return used.where(used > 0) / fewest
-
-
-def with_energy(schedule: Schedule) -> Schedule:
-    """Add each job's energy and the machine's, if the machine has power figures.
-
-    A host draws its busy power while a job holds it and its idle power otherwise. As in Batsim,
-    the machine's total runs from the first submission to the last end.
-    """
-    machine, jobs = schedule.machine, schedule.jobs
-    if not (machine.idle_watts and machine.busy_watts):
-        return schedule
-    run = jobs["finish"] - jobs["start"]
-    energy = run * _job_watts(schedule, machine.busy_watts)
-    idle_in_jobs = run * _job_watts(schedule, machine.idle_watts)
-    span = np.fmax(jobs["finish"].max() - jobs["submit"].min(), 0.0)
-    joules = float(span * sum(machine.idle_watts) - idle_in_jobs.sum() + energy.sum())
-    return dataclasses.replace(schedule, jobs=jobs.assign(energy=energy), joules=joules)
-
-
-def _job_watts(schedule: Schedule, host_watts: tuple[float, ...]) -> np.ndarray:
-    row, first, last = schedule.allocations
-    below = np.cumsum((0.0, *host_watts))
-    return np.bincount(row, below[last + 1] - below[first], minlength=len(schedule.jobs))

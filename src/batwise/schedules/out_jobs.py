@@ -13,12 +13,14 @@ from batwise.errors import BatwiseError
 from batwise.files.outputs import StrPath, replacing
 from batwise.platforms.machine import Machine
 from batwise.platforms.simgrid import MAX_HOSTS
-from batwise.schedules.schedule import Allocations, Schedule
+from batwise.schedules.attempts import attempts_as_jobs, attempts_of
+from batwise.schedules.schedule import Allocations, Attempts, Schedule
 
 _SUCCEEDED, _KILLED, _REJECTED = "COMPLETED_SUCCESSFULLY", "COMPLETED_WALLTIME_REACHED", "REJECTED"
 _KILLED_BY_SCHEDULER = "COMPLETED_KILLED"
 _USER = "user="
 """Batsim has no column for the user, so it goes in the free-text `metadata` after this."""
+_INTERRUPTED = "interrupted"
 _MAX_CHARACTERS = 2_000_000_000
 _OLD_NAMES = {
     "jobid": "job_id",
@@ -37,14 +39,19 @@ _HOST_RUNS = r"\d{1,9}(?:-\d{1,9})?(?: +\d{1,9}(?:-\d{1,9})?)*"
 
 
 def write_out_jobs(schedule: Schedule, path: StrPath) -> None:
-    """Write Batsim's columns, so that evalys and existing scripts read the file."""
+    """Write Batsim's columns, so that evalys and existing scripts read the file.
+
+    An attempt that an outage cut short is a row of its own, after the jobs.
+    """
+    schedule = attempts_as_jobs(schedule)
     jobs = schedule.jobs
     submit, start, finish = (jobs[name].to_numpy(float) for name in ("submit", "start", "finish"))
     ran, killed = ~np.isnan(start), jobs["killed"].to_numpy(bool)
-    outcome = np.where(ran, killed, 2)
+    outcome = np.where(jobs.get("interrupted", False), 3, np.where(ran, killed, 2))
     energy = jobs["energy"].to_numpy(float) if "energy" in jobs else np.where(ran, -1.0, np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):
         stretch = (finish - submit) / (finish - start)
+    users = _texts(jobs["user"], _USER)
     columns = {
         "job_id": _texts(jobs["id"]),
         "workload_name": ["w0"] * len(jobs),
@@ -52,8 +59,8 @@ def write_out_jobs(schedule: Schedule, path: StrPath) -> None:
         "submission_time": _decimals(submit),
         "requested_number_of_resources": _texts(jobs["procs"]),
         "requested_time": _decimals(jobs["walltime"].to_numpy(float)),
-        "success": _pick(["1", "0", "0"], outcome),
-        "final_state": _pick([_SUCCEEDED, _KILLED, _REJECTED], outcome),
+        "success": _pick(["1", "0", "0", "0"], outcome),
+        "final_state": _pick([_SUCCEEDED, _KILLED, _REJECTED, _KILLED_BY_SCHEDULER], outcome),
         "starting_time": _decimals(start),
         "execution_time": _decimals(finish - start),
         "finish_time": _decimals(finish),
@@ -62,7 +69,7 @@ def write_out_jobs(schedule: Schedule, path: StrPath) -> None:
         "stretch": _decimals(stretch),
         "allocated_resources": _host_texts(schedule.allocations, len(jobs)),
         "consumed_energy": _decimals(energy),
-        "metadata": _texts(jobs["user"], _USER),
+        "metadata": np.where(outcome == 3, _INTERRUPTED, users).tolist() if 3 in outcome else users,
     }
     # pandas' own writer takes five times as long, more than the simulation that it records.
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
@@ -120,8 +127,13 @@ def read_out_jobs(path: StrPath, *, machine: Machine | None = None) -> Schedule:
     """
     path = Path(path)
     table = _read_table(path)
+    is_attempt = table.get("metadata", pd.Series("", table.index)) == _INTERRUPTED
+    table, cut_short = (
+        (table[~is_attempt], table[is_attempt]) if is_attempt.any() else (table, None)
+    )
     jobs = _jobs(path, table).sort_values(["submit", "id"], kind="stable")
     allocations = _allocations(path, table["allocated_resources"][jobs.index], jobs["start"])
+    interrupted = None if cut_short is None else _attempts(path, cut_short, jobs["id"])
     totals = read_totals(path)
     used = int(allocations.last.max(initial=0)) + 1
     return Schedule(
@@ -132,7 +144,17 @@ def read_out_jobs(path: StrPath, *, machine: Machine | None = None) -> Schedule:
         jobs=jobs.reset_index(drop=True),
         allocations=allocations,
         joules=totals["consumed_joules"] if totals.get("consumed_joules", 0) > 0 else None,
+        interrupted=interrupted,
     )
+
+
+def _attempts(path: Path, table: pd.DataFrame, ids: pd.Series) -> Attempts:
+    runs = _jobs(path, table).astype({"id": str})
+    held = _allocations(path, table["allocated_resources"], runs["start"])
+    attempts = attempts_of(ids, runs, held)
+    orphans = attempts.runs["row"].set_axis(table.index) < 0
+    _refuse(path, orphans, "the job of this interrupted attempt is not listed")
+    return attempts
 
 
 def _read_table(path: Path) -> pd.DataFrame:

@@ -1,5 +1,5 @@
 (async (root) => {
-  const { schedules, waits, clock } = JSON.parse(root.querySelector("script").textContent);
+  const { schedules, waits, away, clock } = JSON.parse(root.querySelector("script").textContent);
   const [canvas, select, search, readout] = ["canvas", "select", "input", "output"].map((tag) => root.querySelector(tag));
   const pen = canvas.getContext("2d");
   const LEFT = 56, BOTTOM = 54, HEIGHT = 400;
@@ -81,6 +81,8 @@
         else if (tall) pen.fillRect(left, top, wide - (wide > 4), tall - (tall > 4 && wide > 4));
       }
     };
+    pen.fillStyle = away;
+    for (const [from, to, low, high] of chart().outages) pen.fillRect(x(from), y(high + 1), x(to) - x(from), y(low) - y(high + 1));
     for (let job = 0; job < jobs; job++) paint(job, false);
     pen.strokeStyle = "#00d5ff";
     pen.lineWidth = 3 * dots;

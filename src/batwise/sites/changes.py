@@ -18,8 +18,8 @@ _EXAMPLES = "such as bf_window=2880, QOS=high MaxJobsPU=4, NodeName=c9 Like=c1, 
 def changed(workload: SiteWorkload, change: str) -> SiteWorkload:
     """The same jobs on the changed site. Semicolons join several changes."""
     site = workload.site
-    for part in filter(None, map(str.strip, change.split(";"))):
-        site = changed_site(site, part)
+    for part in change.strip("; ").split(";"):
+        site = changed_site(site, part.strip())
     return replace(workload, site=site, procs=site.cpus)
 
 

@@ -16,7 +16,8 @@ def expand(text: str) -> list[str]:
         return []
     too_many = BatwiseError(f"{text:.40} is over the limit of {MOST_NODES:,} nodes")
     # The library spells out a range before it can count it.
-    if any(int(b) - int(a) > MOST_NODES for a, b in re.findall(r"(\d{1,99})-(\d{1,99})[],]", text)):
+    ranges = re.findall(r"(\d{1,99})-(\d{1,99})[],/]", text)
+    if sum(abs(int(last) - int(first)) for first, last in ranges) > MOST_NODES:
         raise too_many
     try:
         hosts = NodeSet(text, resolver=RESOLVER_NOGROUP)

@@ -6,6 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import fields, replace
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 from batwise.errors import BatwiseError, warn
 from batwise.files.outputs import StrPath
 from batwise.sites import accounting, keys, reservations, values
@@ -13,6 +16,7 @@ from batwise.sites.conf import at, parse_conf, with_cpus
 from batwise.sites.settings import Settings
 from batwise.sites.site import Node, Partition, Reservation, Site, SiteWorkload
 from batwise.workloads.read import Log, read_log
+from batwise.workloads.schema import column
 from batwise.workloads.source import open_source
 from batwise.workloads.workload import Workload
 
@@ -64,8 +68,17 @@ def read_site(folder: StrPath | Workload) -> SiteWorkload:
 
 def with_site(workload: Workload, site: Site) -> SiteWorkload:
     parts = {field.name: getattr(workload, field.name) for field in fields(Workload)}
-    parts |= {"name": site.name, "procs": site.cpus}
+    parts |= {"name": site.name, "procs": site.cpus, "jobs": _tasks_in_order(workload.jobs)}
     return SiteWorkload(**parts, site=site, recorded=site)
+
+
+def _tasks_in_order(jobs: pd.DataFrame) -> pd.DataFrame:
+    """An array's tasks queue together and by their index, but their ids come as they start."""
+    if "array_task" not in jobs:
+        return jobs
+    rows, arrays = pd.Series(range(len(jobs)), jobs.index), column(jobs, "array_id")
+    first = rows.groupby([jobs["submit"], arrays]).transform("min").fillna(rows)
+    return jobs.iloc[np.lexsort((jobs["array_task"], first))].reset_index(drop=True)
 
 
 def read_configuration(folder: StrPath, utc_offset: float = 0.0) -> Site:

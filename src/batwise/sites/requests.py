@@ -60,6 +60,7 @@ _WITHOUT_VALUE = re.compile(
     r"|contiguous|quiet|verbose|no-kill|spread-job|pty|use-min-nodes|x11|immediate|label|no-shell)"
 )
 _READ = {*_SHORT.values(), "ntasks-per-node", "mem", "mem-per-cpu", "gres", "exclusive", "nice"}
+_READ |= {"gpus-per-node"}
 
 
 def options_of(line: str) -> dict[str, str]:
@@ -141,8 +142,11 @@ def _request(row: "pd.Series", said: dict[str, str], defaults: _Defaults) -> Req
         cpus, task_cpus = int(row.procs), task_cpus * max(1, int(row.procs) // cpus)  # whole cores
     gpus = int(row.requested_gpus if row.requested_gpus >= 0 or whole else row.gpus)
     gpu_type = row.requested_gpu_type
-    if gpus <= 0 and (asked := _gpus(said.get("gres", ""))):
-        gpu_type, gpus = asked[0][0], asked[0][1] * nodes
+    # Accounting has the type, or even the count, only if the site tracks it.
+    each = _gpus(said.get("gres", "")) or _gpus(_as_gres(said.get("gpus-per-node")))
+    if asked := each or _gpus(_as_gres(said.get("gpus"))):
+        gpu_type = gpu_type or asked[0][0]
+        gpus = gpus if gpus > 0 else asked[0][1] * (nodes if each else 1)
     named = said.get("partition", "").split(",")
     return Request(
         row.user,
@@ -180,6 +184,10 @@ def _memory(
     if total < 0 or (usual and math.isclose(total, usual, rel_tol=0.005)):
         return None, None
     return (total / nodes, None) if fixed or not total else (None, total / cpus)
+
+
+def _as_gres(count: str | None) -> str:
+    return f"gpu:{count}" if count else ""
 
 
 def _gpus(text: str) -> tuple[tuple[str, int], ...]:

@@ -4,10 +4,10 @@ Numba passes a named tuple as all the words of all its arrays. For a kernel of s
 made compiling several times slower. A reference has the tuple's fields, and loads only those read.
 """
 
+import functools
 import hashlib
 from typing import Any
 
-import numba
 import numpy as np
 from numba import extending, types
 from numba.core import cgutils
@@ -15,7 +15,7 @@ from numba.core.typing.templates import AttributeTemplate
 
 from batwise.kernel.compile_cache import _spelled
 from batwise.kernel.ledger import Ledger
-from batwise.kernel.pinning import Pinned
+from batwise.kernel.pinning import Pinned, type_of
 
 
 class ByReference(tuple[Any, ...]):
@@ -29,7 +29,7 @@ class ByReference(tuple[Any, ...]):
         pinned = Pinned(state)
         self = super().__new__(cls, [pinned._words.view([("word", np.intp)])[0]])
         self.ledger, self._pinned = state.ledger, pinned
-        self._numba_type_ = Reference(numba.typeof(state))
+        self._numba_type_ = _reference_to(type_of(state))
         return self
 
 
@@ -43,6 +43,7 @@ class Reference(types.Type):
         super().__init__(f"{target.instance_class.__name__}_{digest}")
 
 
+_reference_to = functools.cache(Reference)
 extending.register_model(Reference)(extending.models.OpaqueModel)
 
 

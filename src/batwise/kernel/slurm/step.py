@@ -19,7 +19,7 @@ from batwise.kernel.slurm import (
 )
 from batwise.kernel.slurm.state import Kernel
 
-_WHOLE_QUEUE = 2**62
+_WHOLE_QUEUE, _BATCHED = 2**62, np.True_
 
 
 @inner
@@ -35,7 +35,7 @@ def submit(
         return
     kernel.queue.state.waiting += 1
     timers.changed(kernel.timers, now)
-    timers.ask_soon(kernel.timers, now, False)
+    timers.ask_soon(kernel.timers, now, _BATCHED)
     if job.pins:
         return
     if _follows(kernel, number):
@@ -72,7 +72,7 @@ def finish(kernel: Kernel, number: int, now: float) -> None:
     job = kernel.ledger.jobs[number]
     nodes.release(kernel.nodes, kernel.jobs[number].first_grant, job.start + job.walltime)
     starting.charge(kernel, number, now)
-    timers.ask_soon(kernel.timers, now, not kernel.tables.settings.defer)
+    timers.ask_soon(kernel.timers, now, kernel.tables.settings.defer)
 
 
 @inlined
@@ -81,7 +81,7 @@ def change_hosts(kernel: Kernel, now: float, first: int, stop: int, away: bool) 
     for node in range(first, stop):
         bitsets.put(kernel.hosts.up, node, not away)
     timers.changed(kernel.timers, now)
-    timers.ask_soon(kernel.timers, now, False)
+    timers.ask_soon(kernel.timers, now, _BATCHED)
 
 
 @inner
@@ -130,7 +130,7 @@ def _prioritise(kernel: Kernel, now: float) -> bool:
         priority.update_shares(kernel, now)
     steered = timers.rings(clock.steering, now) and priority.steer(kernel, now)
     if steered:
-        timers.ask_soon(clock, now, False)
+        timers.ask_soon(clock, now, _BATCHED)
     if periodic or steered:
         reordered = priority.recalculate(kernel, now, settings.only_rises and not steered)
         # These let a job start, or stop one, by the mere passing of time.

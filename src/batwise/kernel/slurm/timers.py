@@ -10,6 +10,9 @@ import numpy as np
 from batwise.kernel.compiling import inlined
 from batwise.kernel.native import layout, record
 
+_REACTION = 1.0
+"""Seconds. The controller looks for new jobs once a second, and an ended job takes about as long to
+clear its nodes."""
 _TIMER = layout(due="f8", last="f8", period="f8")
 _TIMERS = layout(
     quick=_TIMER,  # the main pass over the head of the queue
@@ -57,11 +60,11 @@ def ask(timers: Any, timer: Any, now: float) -> None:
 
 
 @inlined
-def ask_soon(timers: Any, now: float, at_once: bool) -> None:
+def ask_soon(timers: Any, now: float, batched: bool) -> None:
     """Have the main pass run after an event. Submissions are taken in batches."""
     quick = timers.quick
     if timers.full.period < np.inf:
-        due = now if at_once else max(now, quick.last + quick.period)
+        due = max(now + _REACTION, quick.last + batched * quick.period)
         quick.due = min(quick.due, max(due, timers.opens))
 
 

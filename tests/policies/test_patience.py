@@ -1,29 +1,27 @@
-"""`tuned` puts a job first once it has waited as long as the machine's backlog explains."""
-
-from dataclasses import replace
+"""Whatever its weights, `tuned` lets a job wait only as long as the machine's backlog explains."""
 
 import numpy as np
 import pytest
 from made import starts, workload
 
 from batwise import simulate
-from batwise.files import bundled
-from batwise.policies.presets import load_model
-from batwise.policies.tuned import TERMS
+from batwise.policies.tuned import Tuned
+from batwise.policies.tuned_terms import TERMS
+from batwise.prediction.runtime.forecast import pretrained
 
 HOUR = 3600
 
 
-def tuned(rule, term, weight, patience=1.0, guard=1e9):
-    """A model with one weight."""
-    weights = [weight * ((r, t) == (rule, term)) for r in TERMS for t in TERMS[r]]
-    shipped = load_model(bundled.MODELS / "tuned.json")
-    return replace(shipped, weights=np.array(weights, float), patience=patience, guard=guard)
+def tuned(patience=1.0, guard=None, **rules):
+    """A model with only these weights, and unless they say so, no boldness and no headroom."""
+    rules = {"estimate": {"constant": 99}, "headroom": {"constant": -99}, **rules}
+    weights = [rules.get(rule, {}).get(term, 0) for rule in TERMS for term in TERMS[rule]]
+    return Tuned(np.array(weights, float), patience, guard, pretrained.shipped())
 
 
-def start_of_the_long_job(backlog_hours, **limits):
-    """One processor. Hour-long jobs come as fast as they run, and the rules always prefer them."""
-    model = tuned("queue", "walltime", 1, **limits)
+def start_of_the_long_job(backlog_hours, weight=99, **limits):
+    """One processor. Hour-long jobs come as fast as they run, and the rule always prefers them."""
+    model = tuned(queue={"walltime": weight}, **limits)
     burst = [(0, 1, HOUR, HOUR)] * (backlog_hours + 1)
     stream = [(hour * HOUR, 1, HOUR, HOUR) for hour in range(100, 200)]
     jobs = workload(1, *burst, stream[0], (100 * HOUR, 1, HOUR, 2 * HOUR), *stream[1:])
@@ -33,11 +31,13 @@ def start_of_the_long_job(backlog_hours, **limits):
 @pytest.mark.parametrize(
     ("setting", "hours"),
     [
-        ({"backlog_hours": 0}, 13),  # the least patience is 12 hours
-        # The last decision between two jobs of the burst comes after 29 hours.
-        ({"backlog_hours": 30}, 30),
-        ({"backlog_hours": 30, "patience": 2.0}, 59),
-        ({"backlog_hours": 30, "guard": 20 * HOUR}, 21),
+        ({"backlog_hours": 0}, 3),  # its own first two hours are all the backlog there has been
+        # The burst's last job waits 30 hours, and a job is overdue at 1.15 times the patience.
+        ({"backlog_hours": 30}, 35),
+        ({"backlog_hours": 30, "patience": 1.9}, 66),
+        ({"backlog_hours": 30, "guard": 20.5 * HOUR}, 21),
+        # A mild preference, of -0.3, gives way once 10 * (0.8 - 1.25 * wait / 30 h) is below it.
+        ({"backlog_hours": 30, "weight": 1}, 20),
     ],
 )
 def test_patience_follows_the_longest_backlog(setting, hours):
@@ -48,5 +48,33 @@ def test_bold_backfilling_cannot_starve_an_overdue_job():
     """Two-hour jobs come each hour, and every one is taken to fit before the wide job's start."""
     stream = [(hour * HOUR, 1, 2 * HOUR - 1, 2 * HOUR) for hour in range(100)]
     jobs = workload(2, stream[0], (1, 2, HOUR, HOUR), *stream[1:])
-    # It is overdue after 12 hours and its grace ends at 13.2, so the last to pass it starts at 13.
-    assert starts(simulate(jobs, tuned("estimate", "constant", -9)))[1] == 15 * HOUR - 1
+    model = tuned(patience=0.5, estimate={"constant": -9})
+    # The least patience is 40 minutes. The job that comes at one hour is the last to pass it.
+    assert starts(simulate(jobs, model))[1] == 3 * HOUR - 1
+
+
+def after_a_backlog(*jobs):
+    """On ten processors, twenty short jobs wait behind one of ten hours. Days later, these."""
+    busy = [(0, 10, 10 * HOUR, 10 * HOUR, "a"), *[(0, 10, 100, 100, "a")] * 20]
+    return workload(10, *busy, *[(100 * HOUR + submit, *rest) for submit, *rest in jobs])
+
+
+HOARDING = {"headroom": {"constant": 99, "machine": 9}}
+
+
+def test_long_jobs_leave_headroom_for_a_short_one():
+    log = after_a_backlog(*[(0, 5, HOUR, HOUR, "b")] * 2, (60, 5, 10, 10, "c"))
+    model = tuned(headroom={"walltime": 1, "constant": 1.5, "machine": 9})
+    assert np.subtract(starts(simulate(log, model))[-3:], 100 * HOUR).tolist() == [0, HOUR, 60]
+    assert starts(simulate(log, model.order_alone()))[-1] == 101 * HOUR
+
+
+def test_a_held_job_starts_within_the_patience_though_nothing_happens():
+    log = after_a_backlog((0, 1, 50 * HOUR, 50 * HOUR, "b"), (1, 1, HOUR, HOUR, "c"))
+    wait = starts(simulate(log, tuned(**HOARDING)))[-1] - 100 * HOUR
+    assert 10 * HOUR < wait < 11 * HOUR
+
+
+def test_nothing_is_held_where_nobody_has_waited():
+    log = workload(10, *[(minute * 60, 1, 500, 500) for minute in range(200)])
+    assert starts(simulate(log, tuned(**HOARDING))) == log.jobs["submit"].tolist()

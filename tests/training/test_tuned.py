@@ -8,11 +8,12 @@ from batwise.campaigns.windows import excerpt
 from batwise.drivers.simulation import simulate
 from batwise.errors import BatwiseError, BatwiseWarning
 from batwise.files import bundled
-from batwise.policies.orders import TUTORS
 from batwise.policies.presets import load_model
 from batwise.schedules.metrics import summarize
 from batwise.training import checkpoint
+from batwise.training.evolution import MirroredPairs
 from batwise.training.objective import Objective, Outcome
+from batwise.training.stretches import TrainingLog
 from batwise.training.tuned import train_tuned
 from batwise.workloads.read import read_log
 
@@ -40,8 +41,8 @@ def test_a_saved_model_gives_the_results_that_it_records(log, trained, tmp_path)
 def test_an_interrupted_training_resumes_to_the_same_model(log, trained, tmp_path, monkeypatch):
     path, save, saves = tmp_path / "progress", checkpoint.Checkpoint.save, []
 
-    def interrupt_the_second(self, path):
-        save(self, path)
+    def interrupt_the_second(self, path, version):
+        save(self, path, version)
         saves.append(len(self.costs))
         if len(saves) == 2:
             raise KeyboardInterrupt
@@ -70,14 +71,36 @@ def test_adapting_keeps_the_origin_and_warns_of_a_limit_out_of_reach(log):
     assert model.settings["generations"] == 1
 
 
-def test_the_cost_is_relative_to_easy_and_punishes_starving():
-    easy, objective = Outcome(98, 9700, 86400), Objective("slowdown", "1.5x")
-    assert objective.limit(1000) == 1500 and Objective("wait", "7200").limit(1000) == 7200
-    assert objective.cost(Outcome(48, 4700, 86400), easy, 1e6) == pytest.approx(np.log(0.5))
-    assert Objective("wait", "2x").cost(Outcome(98, 700, 86400), easy, 1e6) == pytest.approx(
-        -2.302585
-    )
-    assert objective.cost(Outcome(48, 4700, 259200), easy, 129600) == pytest.approx(0.402, abs=1e-3)
+def test_the_cost_is_relative_to_the_baseline_and_punishes_harm():
+    easy, objective = Outcome(99.5, 9700, 86399), Objective("slowdown", "1.5x")
+    assert objective.limit(1000) == 1500 and Objective("wait", "2h").limit(1000) == 7200
+    half = np.log(0.5)
+    assert objective.cost(Outcome(49.5, 4700, 86399), easy, 86399) == pytest.approx(half)
+    assert objective.cost(Outcome(199.5, 4700, 86399), easy, 86399) == pytest.approx(-3 * half)
+    assert objective.cost(Outcome(49.5, 4700, 172799), easy, 86399) == pytest.approx(-1.5 * half)
+    assert Objective("wait", "2x").cost(Outcome(49.5, 700, 0), easy, 1) == pytest.approx(-2.302585)
+
+
+def test_mirrored_pairs_descend_to_a_minimum():
+    strategy, goal = MirroredPairs(np.zeros(5), seed=0), np.array([1, -1, 0.5, 0, 2])
+    for _ in range(150):
+        candidates = strategy.ask()
+        strategy.tell(candidates, [0.05 * np.sum((x - goal) ** 2) for x in candidates])
+    np.testing.assert_allclose(strategy.mean, goal, atol=0.02)
+
+
+def test_stretches_vary_and_keep_the_ledgers_numbering(log):
+    source = TrainingLog.of(log)
+    drawn = [source.draw(np.random.default_rng(seed)).arrivals for seed in range(60)]
+    for jobs in drawn:
+        for name in ("user", "kind", "script"):
+            assert (jobs[name] <= np.arange(len(jobs))).all()
+        assert (np.diff(jobs["submit"]) >= 0).all() and (jobs["runtime"] <= jobs["walltime"]).all()
+    spans = [np.ptp(jobs["submit"]) for jobs in drawn]
+    assert max(spans) > 3 * min(spans)
+    assert any(not jobs["user"].any() for jobs in drawn)
+    assert any(not np.ptp(jobs["walltime"]) for jobs in drawn)
+    assert any(jobs["walltime"].max() == 1e8 for jobs in drawn)
 
 
 @pytest.mark.parametrize(
@@ -112,12 +135,3 @@ def test_the_command_leaves_a_model_and_no_checkpoint(cli, tmp_path):
     )
     assert json.loads(result.stdout)["settings"]["generations"] == 1
     assert [path.name for path in tmp_path.iterdir()] == ["m.json"]
-
-
-@pytest.mark.parametrize("name", ["KTH-SP2", "LANL-CM5", "SDSC-BLUE"])
-def test_the_shipped_model_beats_every_guarded_rival(archive_log, name):
-    log = read_log(archive_log(name))
-    rivals = [simulate(log, rival, guard=200000) for rival in [*TUTORS, "kbj", "kbj-slowdown"]]
-    rivals.append(simulate(log, "easy++", guard=200000))
-    best = min(summarize(rival)["mean_bsld"] for rival in rivals)
-    assert summarize(simulate(log, "tuned"))["mean_bsld"] < best

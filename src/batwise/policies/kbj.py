@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from batwise.kernel import groups
 from batwise.kernel.compiling import callback, inlined
 from batwise.kernel.scoring import LEARNED, SIGNATURES, Scorer, Situation
 from batwise.policies import orders
@@ -18,8 +19,9 @@ FEATURES = ("log estimate", "log share of the machine", "log area")
 _fcfs, _spt, _sqf, _saf, _f1, _f2, _f3, _f4 = map(inlined, orders.TUTORS.values())
 _TUTORS = len(orders.TUTORS)
 _ROW = 1 + 2 * len(FEATURES)  # a tutor's parameters: its peak, means and variances
-_KEYS, _WEIGHTS = 0, _TUTORS  # a job's notes: its value under each tutor, then their weights
-_NEXT_EVENT, _NEXT_JOB = range(2)  # the memory
+# A job's notes: its value under each tutor, their weights, and whether others' ranks count it.
+_KEYS, _WEIGHTS, _COUNTED = 0, _TUTORS, 2 * _TUTORS
+_NEXT_EVENT = 0  # the memory
 # Weights are whole numbers, so that adding and removing them leaves no rounding error.
 _CERTAIN = 2.0**30
 
@@ -40,13 +42,18 @@ class Kbj(LearnedOrder):
     """The classes: the tutors that were best for some training job."""
     classes: Gaussians
 
+    def description(self) -> str:
+        return "the ranks under eight tutors, weighted by how likely each is to suit the job"
+
     def scorer(self) -> Scorer:
         table = np.ones((_TUTORS, _ROW))
         table[:, 0] = -np.inf
         rows = [list(orders.TUTORS).index(name) for name in self.tutors]
         table[rows] = np.c_[self.classes.peaks(), self.classes.means, self.classes.variances]
         code = callback(_rescore, SIGNATURES[LEARNED])
-        return Scorer(LEARNED, code.address, code, table.ravel(), memory=2, notes=2 * _TUTORS)
+        return Scorer(
+            LEARNED, code.address, code, table.ravel(), 1, _COUNTED + 1, grouping=groups.IDENTICAL
+        )
 
     def numbers(self) -> dict[str, Any]:
         return {"tutors": list(self.tutors), **self.classes.numbers()}
@@ -70,16 +77,16 @@ def _rescore(situation: Situation) -> float:
     )
     for event in range(int(memory[_NEXT_EVENT]), ledger.state.events):
         gone = ledger.journal[event]
-        if gone >= 0:
+        if gone >= 0 and notes[gone, _COUNTED]:
+            notes[gone, _COUNTED] = False
             for slot in range(len(waiting)):
-                if waiting[slot].job < memory[_NEXT_JOB]:
-                    waiting[slot].priority -= _behind(notes, waiting[slot].job, gone)
+                waiting[slot].priority -= _behind(notes, waiting[slot].job, gone)
     for slot in range(len(waiting)):
-        if waiting[slot].job >= memory[_NEXT_JOB]:
+        if np.isnan(waiting[slot].priority):
             _join(situation, slot)
     for slot in range(len(waiting)):
         waiting[slot].backfill_priority = waiting[slot].priority
-    memory[_NEXT_EVENT], memory[_NEXT_JOB] = ledger.state.events, ledger.state.jobs
+    memory[_NEXT_EVENT] = ledger.state.events
     return 0.0
 
 
@@ -93,11 +100,15 @@ def _join(situation: Situation, slot: int) -> None:
         notes[entry.job, _KEYS + tutor] = keys[tutor]
     known = _features(entry.estimate, entry.procs, situation.procs)
     _weigh(situation.parameters, known, notes[entry.job, _WEIGHTS:])
-    entry.priority = 0.0
-    for earlier in range(slot):
-        other = situation.waiting[earlier]
-        entry.priority += _behind(notes, entry.job, other.job)
-        other.priority += _behind(notes, other.job, entry.job)
+    notes[entry.job, _COUNTED], rank, entry.step = True, 0.0, 0
+    for tutor in range(_TUTORS):  # every tutor puts a job behind the one before it in its group
+        entry.step += int(notes[entry.job, _WEIGHTS + tutor])
+    for place in range(len(situation.waiting)):
+        other = situation.waiting[place]
+        if not np.isnan(other.priority):
+            rank += other.count * _behind(notes, entry.job, other.job)
+            other.priority += entry.count * _behind(notes, other.job, entry.job)
+    entry.priority = rank
 
 
 @inlined

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from batwise.kernel import groups
 from batwise.kernel.compiling import callback
 from batwise.kernel.scoring import LEARNED, SIGNATURES, Scorer, Situation
 from batwise.policies.bayes import Gaussians
@@ -37,9 +38,13 @@ class KbjSlowdown(LearnedOrder):
         changes = np.r_[winners[1:] != winners[:-1], True]
         return np.r_[np.exp(cuts), np.inf][changes], winners[changes]
 
+    def description(self) -> str:
+        return "the highest class of slowdown first"
+
     def scorer(self) -> Scorer:
         code = callback(_rescore, SIGNATURES[LEARNED])
-        return Scorer(LEARNED, code.address, code, np.c_[self.steps()].ravel(), notes=2)
+        steps = np.c_[self.steps()].ravel()
+        return Scorer(LEARNED, code.address, code, steps, notes=2, grouping=groups.IDENTICAL)
 
     def numbers(self) -> dict[str, Any]:
         return self.classes.numbers()
@@ -53,6 +58,8 @@ def _rescore(situation: Situation) -> float:
     steps, notes, now = situation.parameters, situation.notes, situation.now
     for slot in range(len(situation.waiting)):
         entry = situation.waiting[slot]
+        if np.isnan(entry.priority):  # new, or queued again
+            notes[entry.job, _STEP] = 0
         while now >= notes[entry.job, _UNTIL] or notes[entry.job, _STEP] == 0:
             step = int(notes[entry.job, _STEP])
             entry.priority = entry.backfill_priority = -steps[2 * step + 1]

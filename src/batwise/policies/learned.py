@@ -14,12 +14,14 @@ from batwise.files.outputs import StrPath
 from batwise.policies.policy import Order, Policy
 from batwise.workloads.workload import Workload
 
-FORMAT, VERSION = "policy", 1
+FORMAT, VERSION = "policy", 2
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LearnedOrder(Order):
     kind: ClassVar[str]
+    version: ClassVar[int] = 1
+    """The earliest version of the format that can hold it."""
     logs: Sequence[Mapping[str, Any]] = ()
     """The name, checksum and size of each training log."""
     settings: Mapping[str, Any] = field(default_factory=dict)
@@ -40,7 +42,7 @@ class LearnedOrder(Order):
 
     def save(self, path: StrPath) -> None:
         origin = {"kind": self.kind, "trained_on": self.logs, "settings": self.settings}
-        stored.save(path, FORMAT, VERSION, {**origin, "model": self.numbers()})
+        stored.save(path, FORMAT, self.version, {**origin, "model": self.numbers()})
 
     def warn_if_trained_on(self, workload: Workload) -> None:
         if workload.sha256 and any(log["sha256"] == workload.sha256 for log in self.logs):

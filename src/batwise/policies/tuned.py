@@ -1,81 +1,80 @@
-"""`tuned`: three linear rules over each job's runtime distribution, fitted by simulation.
+"""`tuned`: four rules over each job's runtime distribution, with weights fitted by simulation.
 
-The rules give a job's place in the queue, its place among the backfill candidates, and the length
-that it is taken to have when it asks to be backfilled. Waits are measured against the
-policy's *patience*, which grows with the machine's backlog, so one model suits calm and busy sites.
+This is the model and its file. `tuned_rules` is what the kernel runs.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from batwise.kernel.compiling import callback, inlined, inner
-from batwise.kernel.native import NONE
-from batwise.kernel.scoring import LEARNED, SIGNATURES, Scorer, Situation
-from batwise.policies import backlog
+from batwise.kernel import groups
+from batwise.kernel.compiling import callback
+from batwise.kernel.scoring import LEARNED, SIGNATURES, Scorer
+from batwise.policies import tuned_rules
 from batwise.policies.learned import LearnedOrder, checked
 from batwise.policies.policy import Policy
-from batwise.prediction.runtime.forecast import evidence, mixture, network
-from batwise.prediction.runtime.forecast.quick import exp2, log2
-from batwise.schedules.schedule import SLOWDOWN_FLOOR
+from batwise.policies.tuned_terms import TERMS, WEIGHTS, parameters
+from batwise.policies.tuned_v1 import TunedV1
+from batwise.prediction.runtime.forecast import network
 
-# Terms are scaled to vary by about 1, so that one step size suits every weight.
-_OF_JOB = ("harmonic mean", "geometric mean", "mean", "walltime", "log share", "share")
-_OF_WAIT = ("log wait", "wait")
-_OF_QUEUE = ("constant", "queue length", "longest wait", "head harmonic", "head share", "head wait")
-TERMS = {
-    "queue": _OF_JOB + _OF_WAIT,
-    "backfill": _OF_JOB + _OF_WAIT,
-    "estimate": _OF_JOB + _OF_WAIT + _OF_QUEUE,
+_LARGEST = 1e6
+
+# Where a search starts. Short and narrow jobs go first, and so do very wide ones. Backfilling is
+# bold with jobs that look short, and long jobs leave headroom until someone has waited long.
+_SHORT = {"harmonic mean": 1, "geometric mean": 0.5, "log wait": 1, "wait": -1, "group": -1}
+_UNTUNED: dict[str, dict[str, float]] = {
+    "queue": {**_SHORT, "mean": 1.5, "walltime": 0.5, "log share": 3, "share": -3, "fits": -1},
+    "backfill": {**_SHORT, "mean": 3, "share": -3},
+    "estimate": {
+        **{"harmonic mean": 1, "geometric mean": 2, "mean": 1, "share": -1},
+        **{"log wait": -1, "wait": -1, "constant": 0.5, "queue length": 1},
+        **{"head harmonic": -2, "head share": 1, "head wait": 1, "overdue for": 1},
+    },
+    "headroom": {"geometric mean": 2, "mean": 1, "constant": -0.5, "wait": -1, "longest wait": -1},
 }
-_WEIGHTS = sum(map(len, TERMS.values()))
-_WAIT_TERMS, _RULE = len(_OF_JOB), len(_OF_JOB + _OF_WAIT)  # offsets into the weights
-_PATIENCE, _FORECASTER = _WEIGHTS, _WEIGHTS + 1
-
-# Where a search starts: much as SAF, with the forecast for the request and some ageing.
-# Backfilling is bold with jobs that look short, until someone has waited long.
-_UNTUNED_ORDER = {"harmonic mean": 0.5, "mean": 1.5, "walltime": -0.5, "share": -1.5}
-_UNTUNED = {
-    "queue": {**_UNTUNED_ORDER, "log share": 1.0, "log wait": 1.5, "wait": -1.0},
-    "backfill": {**_UNTUNED_ORDER, "log share": 0.5},
-    "estimate": {"harmonic mean": 1.0, "geometric mean": 2.0, "log share": -1, "longest wait": 1.5},
-}
-
-# A job's notes: each rule's sum over the job's own terms, then three more.
-_QUEUE, _BACKFILL, _ESTIMATE, _HARMONIC, _STAMP, _WORK = range(6)
-_HOLDER, _HELD_SINCE, _SCRATCH = range(backlog.MEMORY, backlog.MEMORY + 3)  # the memory
-_LEAST_PATIENCE = 12 * 3600.0
-_GRACE = 0.1  # of the patience: how long bold backfilling may still delay an overdue job
-_OVERDUE = -1e15  # below any rule's value, and exact when a job's number is added
-_MOST_FORECASTS = 8  # made again at one decision; the rest wait for the next
 
 
 @dataclass(frozen=True, eq=False)
 class Tuned(LearnedOrder):
     kind = "tuned"
+    version = 2
     weights: np.ndarray
     """In the order of TERMS."""
     patience: float
-    """A job goes first once it has waited this many times the machine's longest backlog."""
-    guard: float
+    """Waits are measured against this many times the machine's longest backlog."""
+    guard: float | None
     forecaster: np.ndarray
+    backlog: float = 0.0
+    """The longest before the run begins. It is for stretches of a log, and is not stored."""
 
     @classmethod
-    def untuned(cls, forecaster: np.ndarray, patience: float, guard: float) -> Self:
+    def untuned(cls, forecaster: np.ndarray, patience: float, guard: float | None) -> Self:
         weights = [_UNTUNED[rule].get(term, 0.0) for rule in TERMS for term in TERMS[rule]]
-        return cls(np.array(weights), patience, guard, forecaster)
+        return cls(np.array(weights, float), patience, guard, forecaster)
 
     def policy(self, name: str) -> Policy:
         return Policy(name, self, guard=self.guard)
 
+    def order_alone(self) -> Self:
+        """The same queue order, with no bold backfilling and no headroom."""
+        names = [(rule, term) for rule in TERMS for term in TERMS[rule]]
+        weights = self.weights.copy()
+        weights[names.index(("estimate", "constant"))] = 1e3
+        weights[names.index(("headroom", "constant"))] = -1e3
+        return replace(self, weights=weights)
+
+    def description(self) -> str:
+        return "short forecasts first, with headroom for them, until a job has waited long"
+
     def scorer(self) -> Scorer:
-        code = callback(_rescore, SIGNATURES[LEARNED])
-        singles = np.r_[self.weights, self.patience, self.forecaster].astype(np.float32)
-        parameters = np.pad(singles, (0, len(singles) % 2)).view(float)  # the kernel holds doubles
-        memory = _SCRATCH + (evidence.SHEET + network.WORK) // 2
-        return Scorer(LEARNED, code.address, code, parameters, memory, notes=_WORK + 1)
+        code = callback(tuned_rules.rescore, SIGNATURES[LEARNED])
+        given = parameters(self.weights, self.patience, self.backlog, self.forecaster)
+        own = given, tuned_rules.MEMORY, tuned_rules.NOTES
+        return Scorer(
+            LEARNED, code.address, code, *own, grouping=groups.INHERITED, reads_scripts=True
+        )
 
     def numbers(self) -> dict[str, Any]:
         weights = iter(self.weights.tolist())
@@ -84,131 +83,21 @@ class Tuned(LearnedOrder):
         return {**limits, "rules": rules, "forecaster": self.forecaster.tolist()}
 
     @classmethod
-    def from_numbers(cls, numbers: Mapping[str, Any]) -> Self:
+    def from_numbers(cls, numbers: Mapping[str, Any]) -> Any:
+        if "headroom" not in numbers["rules"]:
+            return TunedV1.from_numbers(numbers)
         weights = [numbers["rules"][rule][term] for rule in TERMS for term in TERMS[rule]]
+        guard = numbers["guard"]
         return cls(
-            checked(weights, "rules", (_WEIGHTS,)),
+            _modest(checked(weights, "rules", (WEIGHTS,))),
             float(checked(numbers["patience"], "patience", (), positive=True)),
-            float(checked(numbers["guard"], "guard", (), positive=True)),
-            checked(numbers["forecaster"], "forecaster", (network.WEIGHTS,)),
+            None if guard is None else float(checked(guard, "guard", (), positive=True)),
+            _modest(checked(numbers["forecaster"], "forecaster", (network.WEIGHTS,))),
         )
 
 
-def _rescore(situation: Situation) -> float:
-    waiting, notes, free, now = situation.waiting, situation.notes, situation.free, situation.now
-    if len(waiting) == 1:
-        return 0.0
-    weights = situation.parameters.view(np.float32)
-    _keep_forecasts_fresh(situation)
-    patience = _patience(situation, weights)
-    pace = 3 / patience  # the terms count waits in thirds of it
-    head, first = 0, np.inf  # the job that will probably hold the reservation
-    for slot in range(len(waiting)):
-        entry = waiting[slot]
-        if now - entry.submit > patience:
-            entry.priority = _OVERDUE + entry.job
-        else:
-            entry.priority = _rule(weights, notes, _QUEUE, entry, now, pace)
-        if entry.procs > free and entry.priority < first:
-            head, first = slot, entry.priority
-    caution = _caution(situation, weights, waiting[head], pace)
-    if _overdue_holds_for(situation, patience) > _GRACE * patience:
-        caution = np.inf  # plain EASY until it starts, so that no weights can starve it
-    for slot in range(len(waiting)):
-        entry = waiting[slot]
-        if entry.procs <= free:
-            entry.backfill_priority = _rule(weights, notes, _BACKFILL, entry, now, pace)
-            length = _rule(weights, notes, _ESTIMATE, entry, now, pace) + caution
-            entry.backfill_estimate = min(exp2(min(11 + 4 * length, 60.0)), entry.estimate)
-    return 0.0
-
-
-@inlined
-def _patience(situation: Situation, weights: np.ndarray) -> float:
-    """The wait after which a job goes first. The guard is its ceiling."""
-    longest = backlog.longest_backlog(situation, situation.memory, _WORK)
-    wanted = max(_LEAST_PATIENCE, weights[_PATIENCE] * longest)
-    return max(1.0, min(wanted, situation.guard))
-
-
-@inlined
-def _overdue_holds_for(situation: Situation, patience: float) -> float:
-    """How long the oldest job has been overdue with no older one ahead of it."""
-    oldest, memory = situation.waiting[0], situation.memory
-    if memory[_HOLDER] != oldest.job:
-        memory[_HOLDER], memory[_HELD_SINCE] = oldest.job, situation.now
-    return situation.now - max(memory[_HELD_SINCE], oldest.submit + patience)
-
-
-@inlined
-def _rule(
-    weights: np.ndarray, notes: np.ndarray, rule: int, entry: Any, now: float, pace: float
-) -> float:
-    wait, at = now - entry.submit, rule * _RULE + _WAIT_TERMS
-    ageing = weights[at] * log2(1 + wait * (1 / 600)) * 0.25 + weights[at + 1] * wait * pace
-    return notes[entry.job, rule] + ageing
-
-
-@inlined
-def _caution(situation: Situation, weights: np.ndarray, head: Any, pace: float) -> float:
-    """The estimate rule's terms that are the same for every job: who would pay for a mistake."""
-    terms = (
-        1.0,
-        log2(len(situation.waiting)) / 3 - 1,
-        (situation.now - situation.waiting[0].submit) * pace / 2,
-        situation.notes[head.job, _HARMONIC],
-        2 * head.procs / situation.procs - 0.7,
-        min((situation.now - head.submit) * pace / 2, 3.5),
-    )
-    total = 0.0
-    for term in range(len(terms)):
-        total += weights[(_ESTIMATE + 1) * _RULE + term] * terms[term]
-    return total
-
-
-@inlined
-def _keep_forecasts_fresh(situation: Situation) -> None:
-    """Forecast new jobs, and again those whose user has had a job end: one crash foretells more."""
-    jobs, notes = situation.ledger.jobs, situation.notes
-    made, latest = 0, NONE
-    for slot in range(len(situation.waiting)):
-        entry = situation.waiting[slot]
-        job = jobs[entry.job]
-        stamp = situation.ledger.users[job.user].finished + 2  # never 0, which marks a new job
-        if notes[entry.job, _STAMP] == stamp:
-            continue
-        predicted = entry.estimate < job.walltime  # by a predictor that the user chose instead
-        if latest != NONE and jobs[latest].kind == job.kind and not predicted:
-            for note in range(_STAMP + 1):
-                notes[entry.job, note] = notes[latest, note]
-        elif notes[entry.job, _STAMP] == 0 or made < _MOST_FORECASTS:
-            _assess(situation, entry, predicted)
-            notes[entry.job, _STAMP] = stamp
-            made, latest = made + 1, NONE if predicted else entry.job
-
-
-@inner
-def _assess(situation: Situation, entry: Any, predicted: bool) -> None:
-    job, weights = situation.ledger.jobs[entry.job], situation.parameters.view(np.float32)
-    harmonic = geometric = mean = log2(max(entry.estimate, SLOWDOWN_FLOOR))
-    if not predicted:
-        scratch = situation.memory[_SCRATCH:].view(np.float32)
-        sheet, work = scratch[: evidence.SHEET], scratch[evidence.SHEET :]
-        evidence.gather(sheet, situation.ledger, job, situation.now)
-        network.weigh(work, sheet, weights[_FORECASTER:])
-        harmonic, geometric, mean = mixture.log_means(work, sheet, SLOWDOWN_FLOOR)
-    share = job.procs / situation.procs
-    terms = (
-        (harmonic - 11.0) / 4,
-        (geometric - 11.0) / 4,
-        (mean - 11.0) / 4,
-        (log2(job.walltime) - 11.0) / 4,
-        log2(share + 1 / 256) / 4 + 1.0,  # jobs far smaller than any in training count as those do
-        2 * share,
-    )
-    note = situation.notes[entry.job]
-    note[_HARMONIC] = terms[0]
-    for rule in range(_ESTIMATE + 1):
-        note[rule] = 0.0
-        for term in range(len(terms)):
-            note[rule] += weights[rule * _RULE + term] * terms[term]
+def _modest(weights: np.ndarray) -> np.ndarray:
+    """Sums are made in single precision, and must not overflow."""
+    if np.abs(weights).max() > _LARGEST:
+        raise ValueError(f"no weight may be beyond {_LARGEST:g}")
+    return weights

@@ -1,4 +1,4 @@
-"""A search's progress on disk. CMA-ES is seeded, so the costs so far are all that it needs."""
+"""A search's progress on disk. It is seeded, so the costs so far are all that it needs."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
@@ -8,7 +8,7 @@ from typing import Any, Self
 from batwise.errors import BatwiseError
 from batwise.files import stored
 
-_FORMAT, _VERSION = "tuning", 1
+_FORMAT, _VERSION = "tuning", 2
 
 
 @dataclass
@@ -34,6 +34,14 @@ class Checkpoint:
             costs = [[float(cost) for cost in row] for row in document["costs"]]
             return cls(task, float(document["seconds"]), costs, dict(document["validations"]))
 
-    def save(self, path: Path | None) -> None:
+    def save(self, path: Path | None, version: int) -> None:
+        """`version` is that of the model being trained."""
         if path is not None:
-            stored.save(path, _FORMAT, _VERSION, asdict(self), indent=None)
+            stored.save(path, _FORMAT, version, asdict(self), indent=None)
+
+
+def version_of(path: Path | None) -> int | None:
+    if path is None or not path.exists():
+        return None
+    with stored.loading(path, _FORMAT, _VERSION) as document:
+        return int(document["version"])

@@ -1,85 +1,154 @@
-"""Fit the runtime network that a tuned policy carries."""
+"""Fit the runtime network, which `history` starts from and a tuned policy carries."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from batwise.kernel import ledger as ledgers
 from batwise.kernel.compiling import compiled
 from batwise.kernel.ledger import Ledger
-from batwise.prediction.runtime.forecast import evidence, network
+from batwise.kernel.native import layout
+from batwise.prediction.events import ENDED, STARTED, SUBMITTED, events_of
+from batwise.prediction.runtime.forecast import features, guesses, guesses_v1, network
+from batwise.prediction.runtime.forecast import past as pasts
+from batwise.training.stretches import FLAWS, renumbered, without_limits
 
-_LESSONS = 80_000
-"""The most that one log gives, so that a long log does not drown a short one."""
-_PASSES = 4
-_FINISH, _SUBMIT, _START = range(3)
+_EXAMPLES = 150_000  # in all, at 4 KiB each; every log gives as many
+_FLAWED_JOBS, _FLAWED_SHARE = 10_000, 0.06
+_PASSES, _BATCH = 5, 8
+_RATE, _RATE_OF_ADAPTING = 0.02, 0.003
+_EXAMPLES_V1, _PASSES_V1 = 80_000, 4
+_ROW = layout(**pasts.FIELDS)
 
 
-def fit_forecaster(
-    schedules: Sequence[tuple[np.ndarray, np.ndarray]], seed: int, start: np.ndarray | None = None
-) -> np.ndarray:
-    """Learn from each log's arrivals and their start times in some schedule.
+class Run(NamedTuple):
+    """A log's arrivals, and when each started in some schedule."""
 
-    A policy forecasts a job again while it waits, so jobs are asked about as they start, too.
-    """
-    random = np.random.default_rng(seed)
-    lessons = [_lessons(arrivals, starts, random) for arrivals, starts in schedules]
-    sheets, runtimes = (np.concatenate(part) for part in zip(*lessons, strict=True))
-    learner = network.new_learner()
-    if start is not None:
-        learner.weights[:] = start
-        learner.state["steps"] = _PASSES * _LESSONS  # small steps, to keep what it knows
-        learner.scale[:] = 1e-2
-    order = np.concatenate([random.permutation(len(sheets)) for _ in range(_PASSES)])
-    _study(learner, np.zeros(network.WORK, np.float32), sheets, runtimes, order)
+    arrivals: np.ndarray
+    starts: np.ndarray
+
+
+def fit_forecaster(runs: Sequence[Run], seed: int, start: np.ndarray | None = None) -> np.ndarray:
+    """Pieces of each log are also seen without users or limits, and with shared accounts."""
+    flaws = *FLAWS, _with_shared_accounts, _with_shared_accounts
+    random, parts = np.random.default_rng(seed), []
+    for arrivals, starts in runs:
+        parts.append((Run(arrivals, starts), 1 - len(flaws) * _FLAWED_SHARE))
+        for flaw in flaws:
+            first = random.integers(max(len(arrivals) - _FLAWED_JOBS, 0) + 1)
+            rows = slice(first, first + _FLAWED_JOBS)
+            flawed = renumbered(flaw(arrivals[rows].copy(), random))
+            parts.append((Run(flawed, starts[rows]), _FLAWED_SHARE))
+    wanted = [
+        (run, _drawn(run.arrivals, share * _EXAMPLES / len(runs), random)) for run, share in parts
+    ]
+    tables, runtimes = _examples(wanted, version=2)
+    order = np.concatenate([random.permutation(len(tables)) for _ in range(_PASSES)])
+    rate = _RATE if start is None else _RATE_OF_ADAPTING
+    learner = network.new_learner(network.untrained() if start is None else start)
+    rates = np.linspace(rate, 0, len(order) // _BATCH + 1)
+    _fit(learner, np.zeros(network.WORK, np.float32), tables, runtimes, order, _BATCH, rates, 0)
     return learner.weights
 
 
-def _lessons(
-    arrivals: np.ndarray, starts: np.ndarray, random: np.random.Generator
+def fit_forecaster_v1(runs: Sequence[Run], seed: int, start: np.ndarray | None) -> np.ndarray:
+    random, wanted = np.random.default_rng(seed), []
+    for run in runs:
+        asked = np.zeros(2 * len(run.starts), bool)
+        asked[random.permutation(len(asked))[:_EXAMPLES_V1]] = True
+        wanted.append((run, asked.reshape(2, -1)))
+    tables, runtimes = _examples(wanted, version=1)
+    known = network.untrained()[network.IN_VERSION_1] if start is None else start
+    learner, steps = network.new_learner(network.widened(known)), 0
+    if start is not None:
+        learner.scale[:], steps = 1e-2, _PASSES_V1 * _EXAMPLES_V1  # small steps from here
+    order = np.concatenate([random.permutation(len(tables)) for _ in range(_PASSES_V1)])
+    rates = np.array([*map(network.rate_v1, range(steps + 1, steps + 1 + len(order)))])
+    _fit(learner, np.zeros(network.WORK, np.float32), tables, runtimes, order, 1, rates, steps)
+    return learner.weights[network.IN_VERSION_1]
+
+
+def _with_shared_accounts(arrivals: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Few logs name their jobs, so here the script is made the best sign of what a job is."""
+    arrivals["script"] = arrivals["kind"]
+    arrivals["user"] %= 4
+    return without_limits(arrivals, random)
+
+
+def _drawn(arrivals: np.ndarray, count: float, random: np.random.Generator) -> np.ndarray:
+    """About so many jobs to forecast: one row as they are submitted, one as they start.
+
+    A policy forecasts a job again while it waits, hence the second. A task of a large array is
+    drawn less often than a job that came alone.
+    """
+    hour = (arrivals["submit"] // 3600).astype(np.int64)
+    _, burst, sizes = np.unique(
+        hour * len(arrivals) + arrivals["kind"], return_inverse=True, return_counts=True
+    )
+    weights = np.outer([1, 0.5], sizes[burst] ** -0.5)
+    return random.random(weights.shape) < weights * count / weights.sum()
+
+
+def _examples(
+    wanted: Sequence[tuple[Run, np.ndarray]], version: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    count = len(arrivals)
-    times = np.concatenate([starts + arrivals["runtime"], arrivals["submit"], starts])
-    events = np.argsort(times, kind="stable")
-    asked = np.zeros(3 * count, bool)
-    asked[count + random.permutation(2 * count)[:_LESSONS]] = True
-    sheets = np.zeros((asked.sum(), evidence.SHEET), np.float32)
-    _replay(ledgers.new(count), arrivals, times, events, asked, sheets)
-    return sheets, arrivals["runtime"][events[asked[events]] % count]
+    count = sum(asked.sum() for _, asked in wanted)
+    tables, runtimes, done = np.zeros((count, features.TABLE), np.float32), np.zeros(count), 0
+    for (arrivals, starts), asked in wanted:
+        events = events_of(arrivals["submit"], starts, starts + arrivals["runtime"])
+        index = np.zeros(pasts.MEMORY), np.zeros(len(arrivals), _ROW)
+        ledger, out = ledgers.new(len(arrivals)), (tables[done:], runtimes[done:])
+        done += _gather(ledger, *index, arrivals, events, asked, version, *out)
+    return tables, runtimes
 
 
 @compiled
-def _replay(
+def _gather(
     ledger: Ledger,
+    memory: np.ndarray,
+    rows: np.ndarray,
     arrivals: np.ndarray,
-    times: np.ndarray,
     events: np.ndarray,
     asked: np.ndarray,
-    sheets: np.ndarray,
-) -> None:
-    filled = 0
+    version: int,
+    tables: np.ndarray,
+    runtimes: np.ndarray,
+) -> int:
+    past, filled = pasts.over(memory, rows), 0
     for position in range(len(events)):
-        event = events[position]
-        kind, number = divmod(event, len(arrivals))
-        job, now = arrivals[number], times[event]
-        if kind == _SUBMIT:
+        kind, number, now = events[position].kind, events[position].job, events[position].time
+        job = arrivals[number]
+        if kind == SUBMITTED:
+            ledgers.describe_next(ledger, job.script, job.array)
             ledgers.submitted(ledger, now, job.procs, job.walltime, job.user, job.kind)
-        if asked[event]:
-            evidence.gather(sheets[filled], ledger, ledger.jobs[number], now)
+        if kind != ENDED and asked[kind - SUBMITTED, number]:
+            if version == 1:
+                guesses_v1.gather(tables[filled], ledger, ledger.jobs[number], now)
+            else:
+                pasts.catch_up(past, ledger)
+                guesses.gather(tables[filled], past, ledger, number, now)
+            runtimes[filled] = job.runtime
             filled += 1
-        if kind == _START:
+        if kind == STARTED:
             ledgers.started(ledger, number, now)
-        elif kind == _FINISH:
+        elif kind == ENDED:
             ledgers.finished(ledger, number, now)
+    return filled
 
 
 @compiled
-def _study(
+def _fit(
     learner: network.Learner,
     work: np.ndarray,
-    sheets: np.ndarray,
+    tables: np.ndarray,
     runtimes: np.ndarray,
     order: np.ndarray,
+    batch: int,
+    rates: np.ndarray,
+    steps: int,
 ) -> None:
     for position in range(len(order)):
-        network.learn(learner, work, sheets[order[position]], runtimes[order[position]])
+        network.add_gradient(learner, work, tables[order[position]], runtimes[order[position]])
+        if (position + 1) % batch == 0:
+            network.descend(learner, steps + position // batch + 1, rates[position // batch])

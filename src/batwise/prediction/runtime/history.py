@@ -1,148 +1,159 @@
 """`history`: a distribution of the runtime, from the request and the user's earlier jobs."""
 
-import functools
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Hashable
 from typing import Any, Self
 
 import numpy as np
 
-from batwise.kernel import ledger as ledgers
-from batwise.kernel.compiling import bound
-from batwise.kernel.state import carried_over
-from batwise.prediction.runtime.forecast import events, evidence, network
-from batwise.prediction.runtime.packing import pack, unpack
+from batwise.kernel.ledger import NEVER
+from batwise.kernel.pinning import prebound
+from batwise.prediction.fitted.arrays import pack, unpack
+from batwise.prediction.runtime.forecast import codes, network, online, pretrained, simulated
+from batwise.prediction.runtime.in_loop import InLoop
 from batwise.prediction.runtime.predictor import Forecast, Job, Predictor
+from batwise.workloads.schema import column
+from batwise.workloads.workload import Workload
 
 QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
-_SAFE = 0.9
-_CALIBRATION_STEP = 0.002
-_FACTS = ("submit", "procs", "walltime", "user", "kind", "start", "end")
-_LEARNED = ("weights", "momentum", "scale")
-
-Kind = tuple[str, int, float, str, str, str]
+_VERSION = 2
+_CODED = ("users", "kinds", "scripts")
+_FACTS = ("submit", "procs", "walltime", "user", "kind", "script", "array", "start", "end")
+_LEARNED = ("weights", "momentum", "scale", "gradient")
 
 
 class History(Predictor):
     """Learns from each job as it ends, so it needs no training and follows a site as it changes."""
 
     def __init__(self) -> None:
-        self._ledger = ledgers.new(1024)
-        self._learner = network.new_learner()
-        self._work = np.zeros(network.WORK, np.float32)
-        self._users: dict[str, int] = {}
-        self._kinds: dict[Kind, int] = {}
-        self._rows = 0
-        self._unfinished: dict[int, tuple[int, np.ndarray, float]] = {}
-        # The quantile that gives the safe walltime. It moves until nine jobs in ten end within it.
-        self._level = _SAFE
+        self._forecaster = online.new(pretrained.shipped(), _VERSION)
+        self._version = _VERSION
+        self._codes: tuple[dict[Hashable, int], ...] = {}, {}, {}
+        self._rows: dict[int, int] = {}  # of the unfinished jobs
+        self._bound: dict[Any, Callable[..., Any]] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_bound": {}}  # bound functions hold this object's addresses
 
     def submitted(self, job: Job) -> float:
-        self._users.setdefault(job.user, len(self._users))
-        self._kinds.setdefault(_kind(job), len(self._kinds))
-        request, sheet, point, safe = self._forecast(job)
-        self._unfinished[job.number] = self._rows, sheet, safe
-        self._record(request)
+        request = self._request(job, self._code(job))
+        self._rows[job.number] = row = int(self._forecaster.ledger.state["jobs"])
+        if math.isnan(point := self._call(online.submit, True, *request)):
+            self._enlarge(1 << (row + 1).bit_length())
+            point = self._call(online.submit, True, *request)
         return point
 
     def forecast(self, job: Job) -> Forecast:
-        _, sheet, point, safe = self._forecast(job)
-        quantile, walltime = _steps()["quantile"], float(job.walltime)
-        times = {chance: quantile(sheet, self._work, chance, walltime) for chance in QUANTILES}
-        return Forecast(point, times, safe)
+        pairs, forecaster = zip(self._codes, self._keys(job), strict=True), self._forecaster
+        coded = tuple(known.get(key, len(known)) for known, key in pairs)
+        point = self._call(online.ask, *self._request(job, coded))
+        chances = np.array([*QUANTILES, forecaster.state["level"]])
+        online.quantiles(forecaster.work, forecaster.table, float(job.walltime), chances)
+        *times, safe = chances.tolist()
+        return Forecast(point, dict(zip(QUANTILES, times, strict=True)), safe)
 
     def started(self, job: Job, now: float) -> None:
-        _steps()["started"](self._ledger, self._unfinished[job.number][0], _clock(job, now))
+        self._call(online.start, self._rows[job.number], _clock(job, now))
 
     def finished(self, job: Job, now: float, runtime: float) -> None:
-        row, sheet, safe = self._unfinished.pop(job.number)
-        starts, end = self._ledger.jobs["start"], _clock(job, now)
-        if starts[row] == ledgers.NEVER:
-            _steps()["started"](self._ledger, row, end)
-        starts[row] = end - runtime  # a log's runtimes are cut to the walltime, its ends are not
-        _steps()["finished"](self._ledger, row, end)
-        _steps()["learn"](self._learner, sheet, self._work, float(runtime))
-        self._level += _CALIBRATION_STEP * (_SAFE - (runtime <= safe))
-        self._level = min(max(self._level, 0.5), 0.995)
+        self._call(online.finish, self._rows.pop(job.number), _clock(job, now), float(runtime))
 
     def state(self) -> dict[str, Any]:
-        jobs = self._ledger.jobs[: self._rows]
-        journal = self._ledger.journal[: self._ledger.state["events"]]
+        state, ledger = self._forecaster.state, self._forecaster.ledger
+        jobs = ledger.jobs[: ledger.state["jobs"]]
         facts = np.column_stack([jobs[name].astype(float) for name in _FACTS])
         return {
-            "users": list(self._users),
-            "kinds": list(self._kinds),
-            "jobs": pack(np.where(facts == ledgers.NEVER, 0, facts)),
-            "journal": pack(journal),
-            "level": self._level,
-            "steps": int(self._learner.state["steps"]),
-            **{name: pack(getattr(self._learner, name)) for name in _LEARNED},
+            "version": self._version,
+            **{name: list(known) for name, known in zip(_CODED, self._codes, strict=True)},
+            "jobs": pack(np.where(facts == NEVER, 0, facts)),
+            "journal": pack(ledger.journal[: ledger.state["events"]]),
+            "level": float(state["level"]),
+            "steps": int(state["learned"]),
+            **{name: pack(getattr(self._forecaster.learner, name)) for name in _LEARNED},
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
+        state = state if "version" in state else _from_version_1(state)
+        if state["version"] not in (1, _VERSION):
+            raise ValueError(f"there is no version {state['version']} of history")
         history = cls()
-        history._users = {user: code for code, user in enumerate(state["users"])}
-        history._kinds = {tuple(kind): code for code, kind in enumerate(state["kinds"])}
-        history._level = float(state["level"])
-        history._learner.state["steps"] = max(int(state["steps"]), 0)
+        history._version = state["version"]
+        history._codes = tuple(
+            {_key(key): code for code, key in enumerate(state[name])} for name in _CODED
+        )
+        numbers, learner = history._forecaster.state, history._forecaster.learner
+        numbers["version"], numbers["level"] = history._version, float(state["level"])
+        numbers["learned"] = max(int(state["steps"]), 0)
         for name in _LEARNED:
-            getattr(history._learner, name)[:] = unpack(state[name], np.float32)
+            getattr(learner, name)[:] = unpack(state[name], np.float32)
         history._restore(unpack(state["jobs"], float), unpack(state["journal"], np.int32))
         return history
 
-    def _forecast(self, job: Job) -> tuple[tuple, np.ndarray, float, float]:
-        user = self._users.get(job.user, len(self._users))
-        kind = self._kinds.get(_kind(job), len(self._kinds))
-        request = _clock(job, job.submit), int(job.procs), float(job.walltime), user, kind
-        sheet = np.empty(evidence.SHEET, np.float32)
-        point, safe = _steps()["forecast"](
-            self._ledger, self._learner.weights, sheet, self._work, request, self._level
-        )
-        return request, sheet, min(point, job.walltime), safe
+    def _in_loop(self, workload: Workload) -> InLoop:
+        table, jobs = workload.jobs, np.zeros(len(workload.jobs), simulated.JOB)
+        jobs["user"], jobs["kind"], jobs["script"] = codes.request_codes(workload, self._code).T
+        jobs["procs"] = column(table, "requested_procs").clip(upper=np.iinfo(np.int32).max)
+        jobs["submit"], jobs["walltime"] = table["submit"], table["walltime"]
+        jobs["clock"] = table["submit"] + (workload.epoch or 0.0) + workload.utc_offset
+        jobs["array"] = codes.array_codes(workload)
+        return simulated.in_loop(self._forecaster, jobs)
 
-    def _record(self, request: tuple) -> None:
-        _steps()["submitted"](self._ledger, *request)
-        self._rows += 1
-        if self._rows == len(self._ledger.jobs):
-            self._ledger = carried_over(self._ledger, ledgers.new(2 * self._rows))
+    def _keys(self, job: Job) -> tuple[Hashable, ...]:
+        kind = job.user, job.procs, job.walltime
+        if self._version == 1:  # which had no scripts, and finer kinds instead
+            return job.user, (*kind, job.application, job.queue, job.workdir), ""
+        return job.user, kind, codes.script_of(job)
+
+    def _code(self, job: Job) -> tuple[int, ...]:
+        pairs = zip(self._codes, self._keys(job), strict=True)
+        return tuple(known.setdefault(key, len(known)) for known, key in pairs)
+
+    def _request(self, job: Job, coded: tuple[int, ...]) -> tuple[float, ...]:
+        numbers = _clock(job, job.submit), int(job.procs), float(job.walltime)
+        return *numbers, *coded, codes.array_of(job)
+
+    def _call(self, step: Any, *numbers: float) -> Any:
+        if step not in self._bound:
+            self._bound[step] = prebound(step, (self._forecaster,), *numbers)
+        return self._bound[step](*numbers)
+
+    def _enlarge(self, jobs: int) -> None:
+        self._forecaster, self._bound = online.enlarged(self._forecaster, jobs), {}
 
     def _restore(self, facts: np.ndarray, journal: np.ndarray) -> None:
         # Compiled code checks no bounds, so every index is checked here.
-        rows, users, kinds = len(facts), len(self._users), len(self._kinds)
+        rows = len(facts)
         known = (journal >= -rows) & (journal < rows)
-        if max(users, kinds) > rows or not known.all() or len(set(journal)) < len(journal):
+        if max(map(len, self._codes)) > rows or not known.all() or len(set(journal)) < len(journal):
             raise ValueError("its events do not match its jobs")
-        jobs = facts.tolist()
-        for row, (submit, procs, walltime, user, kind, _, _) in enumerate(jobs):
-            if not (0 <= user <= row and 0 <= kind <= row and walltime > 0):
-                raise ValueError("a job has no user, kind or walltime")
-            self._record((submit, int(procs), walltime, int(user), int(kind)))
+        self._enlarge(rows + 2)
+        jobs = facts.reshape(rows, len(_FACTS)).tolist()
+        for row, (submit, procs, walltime, *coded, array, _, _) in enumerate(jobs):
+            if not (all(0 <= code <= row for code in coded) and walltime > 0 and procs >= 1):
+                raise ValueError("a job has no user, kind, processors or walltime")
+            self._call(online.remember, submit, int(procs), walltime, *map(int, [*coded, array]))
         for event in journal.tolist():
+            start, end = jobs[max(event, ~event)][-2:]
             if event >= 0:
-                _steps()["started"](self._ledger, event, jobs[event][-2])
+                self._call(online.start, event, start)
             else:
-                _steps()["finished"](self._ledger, ~event, jobs[~event][-1])
+                self._call(online.finish, ~event, end, end - start)
 
 
-def _kind(job: Job) -> Kind:
-    return job.user, job.procs, job.walltime, job.application, job.queue, job.workdir
+def _from_version_1(state: dict[str, Any]) -> dict[str, Any]:
+    """The same numbers in today's layout. It goes on forecasting and learning as version 1 did."""
+    learned = {name: network.widened(unpack(state[name], np.float32)) for name in _LEARNED[:-1]}
+    learned["gradient"] = np.zeros(network.WEIGHTS, np.float32)
+    jobs = np.insert(unpack(state["jobs"], float), [5, 5], [0, -1], axis=1)
+    arrays = {name: pack(values) for name, values in {**learned, "jobs": jobs}.items()}
+    return {**state, **arrays, "version": 1, "scripts": []}
+
+
+def _key(stored: Any) -> Hashable:
+    return tuple(stored) if isinstance(stored, list) else stored
 
 
 def _clock(job: Job, time: float) -> float:
     """Times are kept on the site's clock, so that a saved history leads on to a later log."""
     return float(time - job.submit + job.clock if job.clock else time)
-
-
-@functools.cache
-def _steps() -> dict[str, Callable[..., Any]]:
-    ledger, learner, array = ledgers.new(1), network.new_learner(), np.zeros(1, np.float32)
-    request = 0.0, 0, 0.0, 0, 0
-    examples = {
-        "submitted": (ledger, *request),
-        "started": (ledger, 0, 0.0),
-        "finished": (ledger, 0, 0.0),
-        "forecast": (ledger, array, array, array, request, 0.0),
-        "quantile": (array, array, 0.0, 0.0),
-        "learn": (learner, array, array, 0.0),
-    }
-    return {name: bound(getattr(events, name), *example) for name, example in examples.items()}

@@ -1,50 +1,48 @@
-"""Read a weighed sheet as a distribution. Which figure to take depends on its use."""
+"""Read a weighed table as a distribution. Which figure to take depends on its use."""
 
 import numpy as np
 
 from batwise.kernel.compiling import inner
-from batwise.prediction.runtime.forecast.evidence import GUESSES, SECONDS, at, likeness
+from batwise.prediction.runtime.forecast.approximations import f32, log2
+from batwise.prediction.runtime.forecast.features import GUESSES, SECONDS, at, likeness
 from batwise.prediction.runtime.forecast.network import BROAD, SHARP
-from batwise.prediction.runtime.forecast.quick import f32, log2
-
-_ERROR_COST = 0.7
 
 
 @inner
-def point(work: np.ndarray, sheet: np.ndarray) -> float:
+def point(work: np.ndarray, table: np.ndarray, error_cost: float) -> float:
     """The guess with the best expected accuracy, min(P, R) / max(P, R), less a cost for each
     second of error. Accuracy alone takes a crash and a day's error too lightly."""
-    worth, per_second = work[at(BROAD + 1, 0) :], f32(_ERROR_COST / mean(work, sheet))
+    worth, per_second = work[at(BROAD + 1, 0) :], f32(error_cost / mean(work, table))
     for column in range(GUESSES):
         worth[column] = 0
     for other in range(GUESSES):
-        seconds, sharp, broad = sheet[at(SECONDS, other)], work[other], work[at(BROAD, other)]
+        seconds, sharp, broad = table[at(SECONDS, other)], work[other], work[at(BROAD, other)]
         if seconds > 0:
             for column in range(GUESSES):
-                guess = sheet[at(SECONDS, column)]
+                guess = table[at(SECONDS, column)]
                 alike = likeness(guess, seconds)
                 worth[column] += alike * (sharp + broad * (f32(4 / 3) - f32(2 / 3) * alike))
                 worth[column] -= per_second * (sharp + broad) * abs(guess - seconds)
     best = 0
     for column in range(GUESSES):
-        if sheet[at(SECONDS, column)] > 0 and worth[column] > worth[best]:
+        if table[at(SECONDS, column)] > 0 and worth[column] > worth[best]:
             best = column
-    return sheet[at(SECONDS, best)]
+    return table[at(SECONDS, best)]
 
 
 @inner
-def mean(work: np.ndarray, sheet: np.ndarray) -> float:
+def mean(work: np.ndarray, table: np.ndarray) -> float:
     total = f32(0)
     for column in range(GUESSES):
-        total += (work[at(SHARP, column)] + work[at(BROAD, column)]) * sheet[at(SECONDS, column)]
+        total += (work[at(SHARP, column)] + work[at(BROAD, column)]) * table[at(SECONDS, column)]
     return total
 
 
 @inner
-def chance_within(work: np.ndarray, sheet: np.ndarray, seconds: float) -> float:
+def chance_within(work: np.ndarray, table: np.ndarray, seconds: float) -> float:
     total = f32(0)
     for column in range(GUESSES):
-        guess = sheet[at(SECONDS, column)]
+        guess = table[at(SECONDS, column)]
         alike = max(likeness(guess, f32(seconds)), f32(1e-8))
         near = max(alike, f32(0.25))  # beyond, the sharp tail is nothing, and a slow denormal
         sharp, broad = work[at(SHARP, column)], work[at(BROAD, column)]
@@ -54,11 +52,11 @@ def chance_within(work: np.ndarray, sheet: np.ndarray, seconds: float) -> float:
 
 
 @inner
-def quantile(work: np.ndarray, sheet: np.ndarray, chance: float, walltime: float) -> float:
+def quantile(work: np.ndarray, table: np.ndarray, chance: float, walltime: float) -> float:
     low, high = min(1.0, walltime), walltime
     for _ in range(12):
         middle = np.sqrt(low * high)
-        if chance_within(work, sheet, middle) < chance:
+        if chance_within(work, table, middle) < chance:
             low = middle
         else:
             high = middle
@@ -66,12 +64,12 @@ def quantile(work: np.ndarray, sheet: np.ndarray, chance: float, walltime: float
 
 
 @inner
-def log_means(work: np.ndarray, sheet: np.ndarray, floor: float) -> tuple[float, float, float]:
+def log_means(work: np.ndarray, table: np.ndarray, floor: float) -> tuple[float, float, float]:
     """The harmonic, geometric and arithmetic means of max(runtime, floor), as powers of two."""
     harmonic = geometric = arithmetic = f32(0)
     for column in range(GUESSES):
         chance = work[at(SHARP, column)] + work[at(BROAD, column)]
-        seconds = max(sheet[at(SECONDS, column)], f32(floor))
+        seconds = max(table[at(SECONDS, column)], f32(floor))
         harmonic += chance / seconds
         geometric += chance * log2(seconds)
         arithmetic += chance * seconds

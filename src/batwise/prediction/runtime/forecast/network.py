@@ -1,95 +1,133 @@
-"""A small network that weighs each guess on a sheet, and learns from each job that ends.
+"""A small network that weighs each guess in a table, and learns from the jobs that end.
 
 Each guess stands for a sharp and a broad Laplace distribution of the runtime's logarithm. The
 network gives each of the two its probability, and is trained by Adam on the mixture's likelihood.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from batwise.kernel.compiling import inlined, inner
-from batwise.kernel.native import layout, record
-from batwise.prediction.runtime.forecast import evidence
-from batwise.prediction.runtime.forecast.evidence import (
-    CLUES,
+from batwise.prediction.runtime.forecast import features
+from batwise.prediction.runtime.forecast.approximations import exp2, f32
+from batwise.prediction.runtime.forecast.features import (
     CONTEXT,
     FACTS,
+    FEATURES,
     GUESSES,
     SECONDS,
     at,
     likeness,
 )
-from batwise.prediction.runtime.forecast.quick import exp2, f32
+from batwise.prediction.runtime.forecast.vectors import add_rows
 
 SHARP, BROAD = range(2)
 WIDTHS = (1 / 32, 1 / 2)
 _UNITS = 16
 
-# The weights are one flat array. Each hidden unit has a row: clues, facts, then its two outputs.
-_ROW = CLUES + FACTS + 2
-_OUTPUTS = CLUES + FACTS
-_DIRECT = _UNITS * _ROW  # from each clue straight to the two outputs
-_BIASES = _DIRECT + 2 * CLUES  # of each column
+# The weights are one flat array. Each hidden unit has a row: features, facts, then its two outputs.
+_ROW = FEATURES + FACTS + 2
+_OUTPUTS = FEATURES + FACTS
+_DIRECT = _UNITS * _ROW  # from each feature straight to the two outputs
+_BIASES = _DIRECT + 2 * FEATURES  # of each column
 WEIGHTS = _BIASES + 2 * GUESSES
 
-# So is the work space, in rows like a sheet's: the two probabilities, then the hidden units.
+# So is the work space, in rows like a table's: the two probabilities, the hidden units, a row of
+# factors, and the table turned on its side.
 _HIDDEN = 2
-WORK = (_HIDDEN + _UNITS) * GUESSES
+_FACTORS = _HIDDEN + _UNITS
+_TURNED = _FACTORS + 1
+WORK = (_TURNED + GUESSES) * GUESSES
 
-_RATE, _HALVED_AFTER, _SLOWEST = 0.008, 5000, 0.001
+
+def _parts(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    units, direct, biases = np.split(weights, [_DIRECT, _BIASES])
+    return units.reshape(_UNITS, _ROW), direct.reshape(2, FEATURES), biases
+
+
+def _in_version_1() -> np.ndarray:
+    had = np.ones(WEIGHTS, bool)
+    units, direct, _ = _parts(had)
+    units[:, features.FEATURES_V1 : FEATURES] = direct[:, features.FEATURES_V1 :] = False
+    units[:, FEATURES + features.FACTS_V1 : _OUTPUTS] = False
+    return had
+
+
+IN_VERSION_1 = _in_version_1()
+"""Version 1 is the same network with fewer inputs. These are the weights that it had."""
+
+
+def widened(version_1: np.ndarray) -> np.ndarray:
+    weights = np.zeros(WEIGHTS, f32)
+    weights[IN_VERSION_1] = version_1
+    return weights
+
+
+def untrained() -> np.ndarray:
+    """Before it has learned anything, it trusts recent jobs with the same request."""
+    weights, random = np.zeros(WEIGHTS, f32), np.random.RandomState(0)
+    units, direct, biases = _parts(weights)
+    old = _parts(IN_VERSION_1)[0]
+    for chosen in (old, ~old):
+        units[chosen] = random.uniform(-0.4, 0.4, chosen.sum())
+    units[:, _OUTPUTS:] *= 0.25
+    direct[:, [features.SAME_KIND, features.SAME_WALLTIME, features.SAME_PROCS]] = 1
+    direct[:, [features.RANK, features.OUTLIVED, features.RUNNING]] = -4, -4, -2
+    direct[SHARP, features.DEFAULT] = -4
+    biases[features.DEFAULTS - 1] = 5  # the walltime itself
+    return weights
 
 
 class Learner(NamedTuple):
-    state: Any
     weights: np.ndarray
     gradient: np.ndarray
     momentum: np.ndarray
     scale: np.ndarray
 
 
-def new_learner() -> Learner:
-    """Before it has learned anything, it trusts recent jobs with the same request."""
-    weights = np.zeros(WEIGHTS, f32)
-    units = weights[:_DIRECT].reshape(_UNITS, _ROW)
-    units[:] = np.random.RandomState(0).uniform(-0.4, 0.4, units.shape)
-    units[:, _OUTPUTS:] *= 0.25
-    direct = weights[_DIRECT:_BIASES].reshape(2, CLUES)
-    direct[:, [evidence.SAME_KIND, evidence.SAME_WALLTIME, evidence.SAME_PROCS]] = 1
-    direct[:, [evidence.RANK, evidence.OUTLIVED, evidence.RUNNING]] = -4, -4, -2
-    direct[SHARP, evidence.DEFAULT] = -4
-    weights[_BIASES + evidence.DEFAULTS - 1] = 5  # the walltime itself
-    return Learner(record(layout(steps="i8")), weights, *np.zeros((3, WEIGHTS), f32))
+def new_learner(weights: np.ndarray) -> Learner:
+    return Learner(weights.astype(f32), *np.zeros((3, WEIGHTS), f32))
 
 
 @inner
-def weigh(work: np.ndarray, sheet: np.ndarray, weights: np.ndarray) -> None:
+def weigh(work: np.ndarray, table: np.ndarray, weights: np.ndarray) -> None:
     """Leave the guesses' probabilities in the rows SHARP and BROAD of `work`."""
-    for width in range(2):
-        _combine(work[at(width, 0) :], sheet, weights[_DIRECT + width * CLUES :], f32(0), -np.inf)
-    for position in range(2 * GUESSES):
-        work[position] += weights[_BIASES + position]
     for unit in range(_UNITS):
-        row, bias = weights[unit * _ROW :], f32(0)
+        bias = f32(0)
         for fact in range(FACTS):
-            bias += row[CLUES + fact] * sheet[at(CONTEXT, fact)]
-        _combine(work[at(_HIDDEN + unit, 0) :], sheet, row, bias, 0.0)
-        sharp, broad = row[_OUTPUTS + SHARP], row[_OUTPUTS + BROAD]
+            bias += weights[np.uint64(unit * _ROW + FEATURES + fact)] * table[at(CONTEXT, fact)]
         for column in range(GUESSES):
-            work[at(SHARP, column)] += sharp * work[at(_HIDDEN + unit, column)]
-            work[at(BROAD, column)] += broad * work[at(_HIDDEN + unit, column)]
-    _normalise(work, sheet)
+            work[at(_HIDDEN + unit, column)] = bias
+    for unit in range(_UNITS):
+        add_rows(work[at(_HIDDEN + unit, 0) :], table, weights[unit * _ROW :], FEATURES)
+    for position in range(_HIDDEN * GUESSES, _FACTORS * GUESSES):
+        work[position] *= f32(work[position] > 0)  # `max` would become a slow masked store
+    for width in range(2):
+        out = work[at(width, 0) :]
+        for column in range(GUESSES):
+            out[column] = 0
+        add_rows(out, table, weights[_DIRECT + width * FEATURES :], FEATURES)
+        for column in range(GUESSES):
+            out[column] += weights[np.uint64(_BIASES + width * GUESSES + column)]
+        for unit in range(_UNITS):
+            work[at(_FACTORS, unit)] = weights[unit * _ROW + _OUTPUTS + width]
+        add_rows(out, work[at(_HIDDEN, 0) :], work[at(_FACTORS, 0) :], _UNITS)
+    _normalise(work, table)
 
 
 @inner
-def learn(learner: Learner, work: np.ndarray, sheet: np.ndarray, runtime: float) -> None:
+def add_gradient(learner: Learner, work: np.ndarray, table: np.ndarray, runtime: float) -> None:
     weights, gradient = learner.weights, learner.gradient
-    weigh(work, sheet, weights)
-    _to_errors(work, sheet, f32(max(runtime, 1.0)))
+    weigh(work, table, weights)
+    _to_errors(work, table, f32(max(runtime, 1.0)))
+    for column in range(GUESSES):
+        for feature in range(FEATURES):  # the rest of each row stays zero
+            work[at(_TURNED + column, feature)] = table[at(feature, column)]
     for width in range(2):
-        _correlate(gradient[_DIRECT + width * CLUES :], sheet, work[at(width, 0) :])
+        _correlate(gradient[_DIRECT + width * FEATURES :], work, width)
     for position in range(2 * GUESSES):
-        gradient[_BIASES + position] = work[position]
+        gradient[_BIASES + position] += work[position]
     for unit in range(_UNITS):
         row, slopes = weights[unit * _ROW :], gradient[unit * _ROW :]
         hidden = work[at(_HIDDEN + unit, 0) :]
@@ -101,30 +139,37 @@ def learn(learner: Learner, work: np.ndarray, sheet: np.ndarray, runtime: float)
             error = errors[SHARP] * row[_OUTPUTS + SHARP] + errors[BROAD] * row[_OUTPUTS + BROAD]
             hidden[column] = error * f32(hidden[column] > 0)
             total += hidden[column]
-        slopes[_OUTPUTS + SHARP], slopes[_OUTPUTS + BROAD] = sharp, broad
-        _correlate(slopes, sheet, hidden)
+        slopes[_OUTPUTS + SHARP] += sharp
+        slopes[_OUTPUTS + BROAD] += broad
+        _correlate(slopes, work, _HIDDEN + unit)
         for fact in range(FACTS):
-            slopes[CLUES + fact] = total * sheet[at(CONTEXT, fact)]
-    _descend(learner)
+            slopes[FEATURES + fact] += total * table[at(CONTEXT, fact)]
 
 
 @inner
-def _combine(
-    out: np.ndarray, sheet: np.ndarray, row: np.ndarray, bias: float, floor: float
-) -> None:
-    for column in range(GUESSES):
-        total = bias
-        for clue in range(CLUES):
-            total += row[clue] * sheet[at(clue, column)]
-        out[column] = max(total, f32(floor))
+def descend(learner: Learner, step: int, rate: float) -> None:
+    """Take Adam's step of that number, counted from 1, and clear the gradient."""
+    pace, memory = f32(rate), f32(max(1 / step, 0.001))
+    for index in range(WEIGHTS):
+        slope = learner.gradient[index] + f32(1e-12)  # keeps idle weights off slow denormals
+        learner.gradient[index] = 0
+        learner.momentum[index] += f32(0.1) * (slope - learner.momentum[index])
+        learner.scale[index] += memory * (slope * slope - learner.scale[index])
+        spread = np.sqrt(learner.scale[index]) + f32(1e-3)
+        learner.weights[index] -= pace * learner.momentum[index] / spread
+
+
+def rate_v1(step: int) -> float:
+    """Version 1 started untrained, so it took long steps at first."""
+    return max(0.008 / (1 + step / 5000), 0.001)
 
 
 @inlined
-def _normalise(work: np.ndarray, sheet: np.ndarray) -> None:
+def _normalise(work: np.ndarray, table: np.ndarray) -> None:
     for width in range(2):
         for column in range(GUESSES):
             odds = exp2(min(max(work[at(width, column)], f32(-60)), f32(60)))
-            work[at(width, column)] = odds * f32(sheet[at(SECONDS, column)] > 0)
+            work[at(width, column)] = odds * f32(table[at(SECONDS, column)] > 0)
     total = f32(0)
     for column in range(GUESSES):
         total += work[at(SHARP, column)] + work[at(BROAD, column)]
@@ -133,44 +178,28 @@ def _normalise(work: np.ndarray, sheet: np.ndarray) -> None:
 
 
 @inlined
-def _to_errors(work: np.ndarray, sheet: np.ndarray, runtime: float) -> None:
+def _to_errors(work: np.ndarray, table: np.ndarray, runtime: float) -> None:
     """Turn each probability into itself less its value once the runtime is known."""
     total = 1e-300
     for column in range(GUESSES):
         for width in range(2):
-            total += _density(work, sheet, width, column, runtime)
+            total += _density(work, table, width, column, runtime)
     for column in range(GUESSES):
         for width in range(2):
-            work[at(width, column)] -= _density(work, sheet, width, column, runtime) / total
+            work[at(width, column)] -= _density(work, table, width, column, runtime) / total
 
 
 @inlined
-def _density(work: np.ndarray, sheet: np.ndarray, width: int, column: int, runtime: float) -> float:
-    alike = float(max(likeness(sheet[at(SECONDS, column)], runtime), 1e-8))
+def _density(work: np.ndarray, table: np.ndarray, width: int, column: int, runtime: float) -> float:
+    alike = float(max(likeness(table[at(SECONDS, column)], runtime), 1e-8))
     tail = alike**32 if width == SHARP else alike**2  # the powers are 1 / WIDTHS
     return work[at(width, column)] * tail / WIDTHS[width]
 
 
-@inner
-def _correlate(slopes: np.ndarray, sheet: np.ndarray, errors: np.ndarray) -> None:
-    for clue in range(CLUES):
-        slopes[clue] = 0
-    for column in range(GUESSES):
-        error = errors[column]
-        if abs(error) > 1e-6:
-            for clue in range(CLUES):
-                slopes[clue] += error * sheet[at(clue, column)]
-
-
 @inlined
-def _descend(learner: Learner) -> None:
-    learner.state.steps += 1
-    steps = learner.state.steps
-    rate = f32(max(_RATE / (1 + steps / _HALVED_AFTER), _SLOWEST))
-    memory = f32(max(1 / steps, 0.001))
-    for index in range(WEIGHTS):
-        slope = learner.gradient[index] + f32(1e-12)  # keeps idle weights off slow denormals
-        learner.momentum[index] += f32(0.1) * (slope - learner.momentum[index])
-        learner.scale[index] += memory * (slope * slope - learner.scale[index])
-        spread = np.sqrt(learner.scale[index]) + f32(1e-3)
-        learner.weights[index] -= rate * learner.momentum[index] / spread
+def _correlate(slopes: np.ndarray, work: np.ndarray, row: int) -> None:
+    """Add each feature's slope, given the errors in that row of `work`."""
+    for column in range(GUESSES):
+        error = work[at(row, column)]
+        work[at(_FACTORS, column)] = error if abs(error) > f32(1e-6) else f32(0)
+    add_rows(slopes, work[at(_TURNED, 0) :], work[at(_FACTORS, 0) :], GUESSES)

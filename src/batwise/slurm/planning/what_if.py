@@ -1,0 +1,106 @@
+"""Set changes to a Slurm site side by side."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from batwise.arguments import listed
+from batwise.campaigns.options import files_in
+from batwise.campaigns.workers import Workers
+from batwise.errors import BatwiseError, warn
+from batwise.files.outputs import StrPath
+from batwise.reports import wait_limit
+from batwise.reports.page import check_figure_format
+from batwise.reports.provenance import Provenance, provenance_of
+from batwise.reports.wait_limit import WaitLimit
+from batwise.sites.read import read_site
+from batwise.sites.site import SiteWorkload
+from batwise.slurm.planning import trials
+from batwise.slurm.planning.effects import BASELINE, Effect
+from batwise.slurm.planning.findings import effects_table
+from batwise.slurm.planning.page import write_page
+from batwise.slurm.replay import replay
+from batwise.workloads.workload import Workload
+
+REPEATS = 8
+_USUAL_REPEATS, _JOBS_IN_ALL_RUNS = 25, 150_000
+"""A short log is the noisiest, and the cheapest to repeat."""
+_FEWEST_REPEATS, _MOST_REPEATS = 3, 1000
+
+
+def what_if(
+    site: Workload | StrPath,
+    changes: StrPath | Sequence[StrPath] | Mapping[str, StrPath],
+    *,
+    repeats: int | None = None,
+    max_wait: float | str = wait_limit.DEFAULT,
+    folder: StrPath | None = None,
+    figure_format: str = "svg",
+    cores: int | None = None,
+    dask: str | None = None,
+) -> pd.DataFrame:
+    """Return a row for the site as it is, named `slurm`, and one for each change.
+
+    A change is in Slurm's spelling, such as "PriorityWeightAge=20000", or "load=1.2", or
+    "policy=tuned", or the path of an edited slurm.conf; a dict's keys name them. Each runs
+    `repeats` times (else 8 to 25) with jittered timing. Its `verdict` is "gain" only if the mean
+    wait falls by more than the noise between those, with a worst wait within `max_wait`.
+
+    `table.attrs["verdict"]` says this in words, and how faithful the model is. `folder` gets the
+    report.
+    """
+    check_figure_format(figure_format)
+    check_repeats(REPEATS if repeats is None else repeats)
+    limit, named = WaitLimit.parse(max_wait), _named(changes)
+    workload = read_site(site)
+    for text in named.values():
+        trials.applied(workload, text)  # a mistake is told before anything runs
+    repeats = repeats or min(max(REPEATS, _JOBS_IN_ALL_RUNS // len(workload.jobs)), _USUAL_REPEATS)
+    trust = replay(workload).trust()
+    with Workers(workload, dask=dask, cores=cores, warm=trials.warm) as workers:
+        outcomes = trials.repeated(workers, ["", *named.values()], range(repeats))
+    repeat_warnings(outcomes)
+    effects = [
+        Effect(name, outcomes[""], outcomes[text], limit)
+        for name, text in {BASELINE: "", **named}.items()
+    ]
+    table = effects_table(workload.name, effects, [trust])
+    if folder is not None:
+        provenance = site_provenance(workload, *named.values())
+        write_page(
+            folder, f"What if, on {workload.name}", table, effects, provenance, figure_format
+        )
+    return table
+
+
+def check_repeats(repeats: int) -> None:
+    if not _FEWEST_REPEATS <= repeats <= _MOST_REPEATS:
+        raise BatwiseError(
+            f"the noise needs {_FEWEST_REPEATS} to {_MOST_REPEATS} repeats, not {repeats}"
+        )
+
+
+def repeat_warnings(outcomes: Mapping[str, Sequence[trials.Outcome]]) -> None:
+    """Those that a change brings. The replay has given those of the site itself."""
+    known = {text for outcome in outcomes[""] for text in outcome.warnings}
+    for change, its in outcomes.items():
+        for text in dict.fromkeys(text for outcome in its for text in outcome.warnings):
+            if text not in known:
+                warn(f"with {change}: {text}")
+
+
+def site_provenance(workload: SiteWorkload, *changes: str) -> Provenance:
+    provenance = provenance_of([workload, *files_in(changes)])
+    provenance.inputs.append((f"{workload.name}'s configuration", workload.site.fingerprint()))
+    return provenance
+
+
+def _named(changes: StrPath | Sequence[StrPath] | Mapping[str, StrPath]) -> dict[str, str]:
+    pairs = changes.items() if isinstance(changes, Mapping) else ((c, c) for c in listed(changes))
+    named = {str(name).strip(): os.fspath(text).strip() for name, text in pairs}
+    if not named or not all([*named, *named.values()]):
+        raise BatwiseError("give at least one change, and no empty one")
+    if BASELINE in named:
+        raise BatwiseError(f"{BASELINE} is the name of the site as it is")
+    return named

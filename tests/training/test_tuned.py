@@ -10,6 +10,7 @@ from batwise.errors import BatwiseError, BatwiseWarning
 from batwise.files import bundled
 from batwise.policies.presets import load_model
 from batwise.schedules.metrics import summarize
+from batwise.sites.read import read_site
 from batwise.training import checkpoint
 from batwise.training.evolution import MirroredPairs
 from batwise.training.objective import Objective, Outcome
@@ -135,3 +136,20 @@ def test_the_command_leaves_a_model_and_no_checkpoint(cli, tmp_path):
     )
     assert json.loads(result.stdout)["settings"]["generations"] == 1
     assert [path.name for path in tmp_path.iterdir()] == ["m.json"]
+
+
+@pytest.mark.filterwarnings("ignore::batwise.BatwiseWarning")
+def test_a_site_is_trained_against_its_own_priorities(tmp_path):
+    site = excerpt(read_site(bundled.WORKLOADS / "sample-site"), slice(0, 300))
+    train_tuned(site, start="tuned", generations=1, cores=1).save(tmp_path / "model.json")
+    model = load_model(tmp_path / "model.json")
+    (result,) = model.settings["results"]
+    assert result["easy"]["mean_wait"] == pytest.approx(
+        summarize(simulate(site, "slurm"))["mean_wait"]
+    )
+    assert result["tuned"]["mean_wait"] == pytest.approx(
+        summarize(simulate(site, model))["mean_wait"]
+    )
+    assert model.backlog == result["easy"]["max_wait"]
+    with pytest.raises(BatwiseError, match="version 1 model cannot be adapted to a site"):
+        train_tuned(site, start=bundled.MODELS / "tuned-v1.json")

@@ -42,7 +42,8 @@ def tuned(
     max_wait: Annotated[
         str,
         typer.Option(
-            metavar="SECONDS|Nx", help="The worst wait allowed, or a multiple of FCFS with EASY's."
+            metavar="DURATION|Nx",
+            help="The worst wait allowed, or a multiple of FCFS with EASY's, or of a site's own.",
         ),
     ] = "1.3x",
     budget: Annotated[
@@ -64,10 +65,11 @@ def tuned(
     dask: Dask = None,
     as_json: Json = False,
 ) -> None:
-    """Fit a policy by simulation. After an interruption, the same command resumes."""
+    """Fit a policy to logs or Slurm sites. After an interruption, the same command resumes."""
     from batwise.training.tuned import train_tuned
 
-    checkpoint = output.with_name(f"{output.name}.checkpoint")
+    is_stream = output.exists() and not output.is_file()  # such as a pipe, or /dev/null
+    checkpoint = None if is_stream else output.with_name(f"{output.name}.checkpoint")
     model = train_tuned(
         logs,
         objective=objective,
@@ -82,7 +84,8 @@ def tuned(
         dask=dask,
     )
     _save(model, output, as_json)
-    checkpoint.unlink()
+    if checkpoint:
+        checkpoint.unlink()
 
 
 def _save(model: "LearnedOrder", output: Path, as_json: bool) -> None:

@@ -47,7 +47,7 @@ class Tuned(LearnedOrder):
     guard: float | None
     forecaster: np.ndarray
     backlog: float = 0.0
-    """The longest before the run begins. It is for stretches of a log, and is not stored."""
+    """The longest backlog that it assumes before it has seen any."""
 
     @classmethod
     def untuned(cls, forecaster: np.ndarray, patience: float, guard: float | None) -> Self:
@@ -79,7 +79,7 @@ class Tuned(LearnedOrder):
     def numbers(self) -> dict[str, Any]:
         weights = iter(self.weights.tolist())
         rules = {rule: {term: next(weights) for term in TERMS[rule]} for rule in TERMS}
-        limits = {"patience": self.patience, "guard": self.guard}
+        limits = {"patience": self.patience, "guard": self.guard, "backlog": self.backlog}
         return {**limits, "rules": rules, "forecaster": self.forecaster.tolist()}
 
     @classmethod
@@ -93,6 +93,7 @@ class Tuned(LearnedOrder):
             float(checked(numbers["patience"], "patience", (), positive=True)),
             None if guard is None else float(checked(guard, "guard", (), positive=True)),
             _modest(checked(numbers["forecaster"], "forecaster", (network.WEIGHTS,))),
+            float(checked(numbers["backlog"], "backlog", ())),
         )
 
 

@@ -54,7 +54,8 @@ class Evolution(Problem):
         patience = _PATIENCE * min(objective.limit(wait) / wait for wait in worst)
         guard = None if objective.is_relative else OVERDUE * _PATIENCE * objective.limit(0)
         forecaster = fit_forecaster(tutor_runs(logs), seed, origin and origin.forecaster)
-        start = Tuned.untuned(forecaster, patience, guard)
+        backlog = min(log.known_backlog() for log in logs)
+        start = replace(Tuned.untuned(forecaster, patience, guard), backlog=backlog)
         start = start if origin is None else replace(start, weights=origin.weights)
         return cls(logs, objective, start, origin is not None, seed)
 
@@ -89,10 +90,11 @@ def _costs(problem: Evolution, task: tuple[int, np.ndarray]) -> list[float]:
     )
     stretch = log.draw(random)
     baseline = outcome_of(stretch.arrivals, log.waits(None, stretch))
-    worst = max(baseline.max_wait, stretch.worst_before)
+    before = max(stretch.worst_before, problem.start.backlog)
+    worst = max(baseline.max_wait, before)
     limit = _MARGIN * problem.objective.limit(worst)
     limit = max(limit, worst + _TRIFLE) if problem.objective.is_relative else limit
-    seeded = replace(problem.start, backlog=stretch.worst_before * random.uniform(0.7, 1.1))
+    seeded = replace(problem.start, backlog=before * random.uniform(0.7, 1.1))
     models = (replace(seeded, weights=weights) for weights in pair)
     policies = ((m.order_alone() if stretch.order_alone else m).policy("tuned") for m in models)
     outcomes = (outcome_of(stretch.arrivals, log.waits(policy, stretch)) for policy in policies)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,6 @@ from batwise.workloads.workload import Workload
 _LOADS = (0.3, 0.5, 0.7, 1.0, 1.0, 1.0, 1.0, 1.0)
 _JOBS = 2500, 5000  # the fewest and the most in a stretch
 _WORST_WAITS = 8  # what it spans if it can, so that a starved job shows
-_FLAWED = 0.25
 _NEW_MACHINE = 0.15
 _ORDER_ALONE = 0.1
 _YEARS = 1e8
@@ -83,6 +82,8 @@ class Stretch(NamedTuple):
 class TrainingLog:
     """A log's jobs on a machine of processors, where the baseline is FCFS with EASY."""
 
+    flawed: ClassVar[float] = 0.25
+    """The share of its stretches that are given one of the FLAWS."""
     arrivals: np.ndarray
     procs: int
 
@@ -99,6 +100,10 @@ class TrainingLog:
     def waits(self, policy: Policy | None, stretch: Stretch) -> np.ndarray:
         """Under the baseline, if there is no policy."""
         return waits_under(policy or resolve_policy("fcfs"), stretch.arrivals, self.procs)
+
+    def known_backlog(self) -> float:
+        """What a model may assume of it. Nothing, since a policy measures FCFS's for itself."""
+        return 0.0
 
     def whole(self) -> Stretch:
         return Stretch(self.arrivals, slice(None))
@@ -131,7 +136,7 @@ class TrainingLog:
         rows = slice(first, first + length)
         jobs, load = self.arrivals[rows].copy(), random.choice(_LOADS) * random.uniform(0.95, 1.05)
         jobs["submit"] = jobs["submit"][0] + np.floor((jobs["submit"] - jobs["submit"][0]) / load)
-        if random.random() < _FLAWED:
+        if random.random() < self.flawed:
             jobs = FLAWS[random.integers(len(FLAWS))](jobs, random)
         # At a lower load the worst wait is shorter too, though far from in proportion.
         before = 0.0 if random.random() < _NEW_MACHINE else worst[first] * min(load, 1) ** 0.4

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from batwise import progress
+from batwise.arguments import listed
 from batwise.campaigns.workers import Workers
 from batwise.errors import BatwiseError, warn
 from batwise.files import bundled
@@ -18,13 +19,17 @@ from batwise.policies.learned import describe_logs
 from batwise.policies.presets import load_model
 from batwise.policies.tuned import Tuned
 from batwise.policies.tuned_v1 import TunedV1
+from batwise.sites.read import read_log_or_site
+from batwise.sites.site import SiteWorkload
 from batwise.training.checkpoint import Checkpoint, version_of
 from batwise.training.evolution import Evolution
 from batwise.training.evolution_v1 import EvolutionV1
 from batwise.training.objective import Objective
 from batwise.training.search import Problem, Search, warm
+from batwise.training.sites import TrainingSite
 from batwise.training.stretches import TrainingLog
-from batwise.workloads.read import Log, read_logs
+from batwise.workloads.read import Log
+from batwise.workloads.workload import Workload
 
 _DEFAULT_BUDGET = 300.0
 
@@ -45,8 +50,9 @@ def train_tuned(
 ) -> Tuned | TunedV1:
     """Search until `budget` seconds or `generations` are spent; with neither, for five minutes.
 
-    `max_wait` is seconds, or a multiple of the worst wait under FCFS with EASY. `start` is a model
-    to adapt. Progress is kept in the file `checkpoint`, and a search that finds one resumes it.
+    `max_wait` is a duration, or a multiple of the worst wait under the baseline: FCFS with EASY, or
+    a site's own priorities. `start` is a model to adapt. Progress is kept in the file `checkpoint`,
+    and a search that finds one resumes it.
     The same logs, settings, seed and number of generations give the same model.
     """
     began, goal = time.monotonic(), Objective(objective, str(max_wait))
@@ -54,13 +60,15 @@ def train_tuned(
         budget = np.inf if generations else _DEFAULT_BUDGET
     if not budget > 0 or seed < 0 or (generations is not None and generations < 1):
         raise BatwiseError("the budget and generations must be above 0, and the seed not below it")
-    workloads = read_logs(logs, procs=procs)
+    workloads = _read(logs, procs)
     path = None if checkpoint is None else Path(checkpoint)
     origin = _tuned_model(start, version_of(path))
     method: Any = (
         EvolutionV1 if (origin.version if origin else version_of(path)) == 1 else Evolution
     )
-    problem = method.of([*map(TrainingLog.of, workloads)], goal, origin, seed)
+    if method is EvolutionV1 and any(isinstance(log, SiteWorkload) for log in workloads):
+        raise BatwiseError("a version 1 model cannot be adapted to a site; start from `tuned`")
+    problem = method.of([*map(_training_log, workloads)], goal, origin, seed)
     settings = {**asdict(goal), "seed": seed}
     saved = Checkpoint.resume(path, {**settings, "inputs": _digest(problem)})
     with Workers(problem, cores=cores, dask=dask, warm=warm, slow=True) as workers:
@@ -93,6 +101,18 @@ def train_tuned(
         logs=[*(origin.logs if origin else ()), *describe_logs(workloads)],
         settings={**settings, "generations": len(saved.costs), "results": results},
     )
+
+
+def _read(logs: Log | Sequence[Log], procs: int | None) -> list[Workload]:
+    if not listed(logs):
+        raise BatwiseError("give at least one log")
+    return [read_log_or_site(log, procs) for log in listed(logs)]
+
+
+def _training_log(workload: Workload) -> TrainingLog:
+    if isinstance(workload, SiteWorkload):
+        return TrainingSite.of_site(workload)
+    return TrainingLog.of(workload)
 
 
 def _tuned_model(start: Any, resumed_version: int | None) -> Tuned | TunedV1 | None:

@@ -1,0 +1,41 @@
+"""A Slurm site as a training log. Its baseline is its own priorities, and a policy only steers."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from batwise.drivers.site.model import SiteModel
+from batwise.drivers.site.run import SiteRuns, play
+from batwise.policies.policy import Policy
+from batwise.prediction.runtime.forecast import codes
+from batwise.sites.site import SiteWorkload
+from batwise.training.stretches import Stretch, TrainingLog, renumbered
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSite(TrainingLog):
+    flawed = 0.0  # its limits and accounts are what Slurm schedules by
+    model: SiteModel
+    demands: np.ndarray
+
+    @classmethod
+    def of_site(cls, workload: SiteWorkload) -> Self:
+        runs = SiteRuns(workload)
+        arrivals = runs.arrivals
+        arrivals["script"] = codes.script_codes(workload)
+        arrivals["array"] = codes.array_codes(workload)
+        ran = np.isfinite(play(runs.model, runs.demands, arrivals).ledger.jobs["start"])
+        site = cls(renumbered(arrivals[ran]), workload.site.cpus, runs.model, runs.demands[ran])
+        return site.checked(workload.name)
+
+    def known_backlog(self) -> float:
+        """Fair share and limits make some jobs wait far longer than the work queued explains."""
+        return self.baseline().max_wait
+
+    def waits(self, policy: Policy | None, stretch: Stretch) -> np.ndarray:
+        scorer, guard = policy and policy.order.scorer(), policy.guard if policy else None
+        demands, submits = self.demands[stretch.rows], stretch.arrivals["submit"]
+        kernel = play(self.model, demands, stretch.arrivals, scorer, guard or np.inf)
+        # A job that never starts, as behind nodes that stay down, waits until the run is over.
+        return np.minimum(kernel.ledger.jobs["start"], kernel.state["now"]) - submits

@@ -95,7 +95,7 @@ def study_kbj(
             workload, procs, policies, backfill, tops, provenance, not cases
         )
         cases.append(case)
-        claims.append(_claim(case, backfill, histograms[0]))
+        claims.append(_claim(case, backfill, histograms[-1]))
         colors = policy_colors(cases)
         sections += [
             _section(backfill, *part, tops[0], colors)

@@ -17,7 +17,7 @@ from torch import nn
 
 import batwise
 
-QUEUE, STEPS, HIDDEN = 32, 200_000, 16
+QUEUE, STEPS, HIDDEN = 32, 120_000, 16
 
 
 class RowByRow(nn.Module):
@@ -53,7 +53,9 @@ def train(path: str) -> MaskablePPO:
     log = batwise.read_log(path)
 
     def make() -> gymnasium.Env:
-        return gymnasium.make("batwise.gym:Scheduling-v0", log=log, jobs=256, queue=QUEUE)
+        return gymnasium.make(
+            "batwise.gym:Scheduling-v0", log=log, jobs=256, queue=QUEUE, reward="wait"
+        )
 
     environments = VecNormalize(DummyVecEnv([make] * 16), norm_obs=False)
     options = {"n_steps": 512, "batch_size": 1024, "n_epochs": 4, "learning_rate": 1e-3}

@@ -24,6 +24,9 @@ from .reports.folders import report as report
 from .schedules.metrics import summarize as summarize
 from .schedules.out_jobs import write_out_jobs as write_out_jobs
 from .slurm.server.serving import serve_waits as serve_waits
+from .slurm.snapshot import snapshot_site as snapshot_site
+from .slurm.steering.service import clear_steering as clear_steering
+from .slurm.steering.service import steer as steer
 from .studies.demo import demo as demo
 from .studies.energy import study_energy as study_energy
 from .studies.jrpl_report import study_jrpl as study_jrpl

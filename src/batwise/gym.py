@@ -11,7 +11,7 @@ from batwise.drivers.simulation import machine_of
 from batwise.errors import BatwiseError
 from batwise.files.outputs import StrPath
 from batwise.kernel import state
-from batwise.kernel.picking import FEATURES
+from batwise.kernel.picking import COSTS, FEATURES
 from batwise.policies.agent import QUEUE, Agent
 from batwise.policies.presets import resolve_policy
 from batwise.schedules.schedule import Schedule
@@ -22,7 +22,6 @@ try:
 except ImportError as error:
     raise BatwiseError("the environment needs Gymnasium: pip install '.[gym]'") from error
 
-_COSTS = {"slowdown": "slowdowns", "wait": "waits"}
 _EVENTS = 4096
 
 
@@ -50,8 +49,8 @@ class SchedulingEnv(gymnasium.Env):
         guard: float | str | None = None,
         render_mode: None = None,
     ) -> None:
-        if reward not in _COSTS:
-            raise BatwiseError(f"unknown reward {reward!r}; choose from {', '.join(_COSTS)}")
+        if reward not in COSTS:
+            raise BatwiseError(f"unknown reward {reward!r}; choose from {', '.join(COSTS)}")
         if not (jobs is None or jobs >= 1) or not 0 < load < np.inf:
             raise BatwiseError("jobs and load must be above 0")
         self._log, self._load, self._agent = read_log(log, procs=procs), load, Agent(max, queue)
@@ -60,7 +59,7 @@ class SchedulingEnv(gymnasium.Env):
             self._agent, backfill=backfill, estimate=estimate, placement=placement, guard=guard
         )
         self._rules = self._policy.rules(machine_of(self._log, procs, platform))
-        self._cost, self._unit = _COSTS[reward], 3600 if reward == "wait" else 1
+        self._cost, self._unit = COSTS.index(reward), 3600 if reward == "wait" else 1
         self.observation_space = gymnasium.spaces.Box(0, 1, (queue, len(FEATURES)), np.float32)
         self.action_space = gymnasium.spaces.Discrete(queue)
 
@@ -85,7 +84,7 @@ class SchedulingEnv(gymnasium.Env):
         picker = self._picker
         if picker.options and not picker.pick(action):
             self._play_to_choice()
-        cost = float(picker.choice.state[self._cost])
+        cost = float(picker.choice.state["costs"][self._cost])
         reward, self._paid = (self._paid - cost) * self._scale, cost
         return picker.choice.observation.copy(), reward, not picker.options, False, self._info()
 

@@ -53,7 +53,7 @@ class MachineCodeCache(caching.NullCache):
         arguments = numba.core.sigutils.normalize_signature(signature)[0]
         tools = sys.version, numba.__version__, llvmlite.__version__, np.__version__
         settings = codegen.magic_tuple(), _config.BOUNDSCHECK, int(_config.OPT)
-        parts = tools, settings, [*map(_spelled, arguments)], fingerprint(self._function)
+        parts = tools, settings, [*map(spelled, arguments)], fingerprint(self._function)
         digest = hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
         return folder() / f"{self._function.__name__}-{digest}.bin"
 
@@ -67,11 +67,14 @@ def _warn_unwritable(path: Path) -> None:
     warn(f"{path} cannot be written, so every run compiles; set NUMBA_CACHE_DIR to another folder")
 
 
-def _spelled(kind: Any) -> Any:
+def spelled(kind: Any) -> Any:
     """A type, with the field names of its named tuples, which Numba leaves out."""
     if isinstance(kind, numba.types.BaseNamedTuple):
-        return repr(kind.instance_class), kind.fields, [*map(_spelled, kind)]
+        return repr(kind.instance_class), kind.fields, [*map(spelled, kind)]
     return str(kind)
+
+
+_spelled = spelled
 
 
 def fingerprint(function: Callable[..., Any]) -> str:
@@ -96,7 +99,7 @@ def fingerprint(function: Callable[..., Any]) -> str:
                 seen.add(value)
                 add((value.__code__, value.__defaults__, *reads(value)))
         elif isinstance(value, numba.types.Type):
-            digest.update(repr(_spelled(value)).encode())
+            digest.update(repr(spelled(value)).encode())
         elif callable(value) or isinstance(value, ModuleType):
             name = getattr(value, "__name__", type(value).__name__)
             digest.update(repr((name, getattr(value, "_fields", ""))).encode())

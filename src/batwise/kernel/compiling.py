@@ -1,6 +1,7 @@
 """How batwise calls Numba: cached on disk, without reference counts, and announced."""
 
 import functools
+import gc
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -65,17 +66,23 @@ def callback(function: Callable[..., Any], signature: Any) -> Any:
     return code
 
 
-class _FirstCompileNotice(event.Listener):
-    said = False
+class _WhileCompiling(event.Listener):
+    def __init__(self) -> None:
+        self.said = False
+        self.collecting: list[bool] = []
 
     def on_start(self, started: event.Event) -> None:
+        # The compiler makes millions of objects that all stay alive, so collecting finds nothing.
+        self.collecting.append(gc.isenabled())
+        gc.disable()
         module = started.data["dispatcher"].py_func.__module__ or ""
         if not self.said and module.startswith("batwise."):
             self.said = True
             progress.note("Compiling for this machine. This happens once and takes a moment.")
 
     def on_end(self, ended: event.Event) -> None:
-        pass
+        if self.collecting.pop():
+            gc.enable()
 
 
-event.register("numba:compile", _FirstCompileNotice())
+event.register("numba:compile", _WhileCompiling())

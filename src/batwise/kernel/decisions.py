@@ -114,15 +114,15 @@ def has_space(kernel: Kernel) -> bool:
 
 @inlined
 def _enqueue(kernel: Kernel, number: int, estimate: float, now: float) -> None:
-    entry = kernel.queue.slots[queue.next_slot(kernel.queue, number)]
-    job = kernel.ledger.jobs[number]
+    slot = queue.next_slot(kernel.queue)
+    entry, job = kernel.queue.slots[slot], kernel.ledger.jobs[number]
     entry.job, entry.submit, entry.procs = number, job.submit, job.procs
     entry.estimate = entry.backfill_estimate = estimate
     entry.priority, entry.count, entry.passed, entry.step = np.nan, 1, 0, 0
     entry.keep_free = 0
     if kernel.scoring.state.kind == scoring.FIXED:
         scoring.score(kernel.scoring, entry, kernel.ledger.jobs, now)
-    queue.add(kernel.queue, number)
+    queue.add(kernel.queue, slot)
 
 
 @inner

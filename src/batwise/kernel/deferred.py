@@ -8,7 +8,9 @@ from types import SimpleNamespace
 from typing import Any
 
 from llvmlite import binding
-from numba.core import codegen, compiler
+from numba.core import codegen, compiler, compiler_machinery, lowering, typed_passes, types
+
+_NO_NEGATIVE_INDEX = ("batwise.kernel", "batwise.drivers.embedded")
 
 
 class _Unoptimised(codegen.JITCodeLibrary):
@@ -41,12 +43,43 @@ class _Whole(codegen.JITCodeLibrary):
         super()._optimize_final_module()
 
 
+class _FromTheFront(lowering.Lower):
+    """Index arrays without Python's test for a negative index, a fifth of the kernel's work."""
+
+    def lower_getitem(self, kind: Any, code: Any, array: Any, index: Any, signature: Any) -> Any:
+        return super().lower_getitem(kind, code, array, index, _unsigned(signature))
+
+    def lower_setitem(self, array: Any, index: Any, value: Any, signature: Any) -> Any:
+        return super().lower_setitem(array, index, value, _unsigned(signature))
+
+
+def _unsigned(signature: Any) -> Any:
+    array, index, *value = signature.args
+    if isinstance(array, types.Array) and type(index) is types.Integer:
+        return signature.replace(args=(array, types.uintp, *value))
+    return signature
+
+
+@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
+class _KernelLowering(typed_passes.NativeLowering):
+    _name = "batwise_lowering"
+    lowering_class = _FromTheFront
+
+
 def _compiler_into(library: type) -> type:
     class Compiler(compiler.Compiler):
         def compile_extra(self, function: Any) -> Any:
             self.state.library = library(self.state.targetctx.codegen(), function.__qualname__)
             self.state.library.enable_object_caching()
             return super().compile_extra(function)
+
+        def define_pipelines(self) -> Any:
+            (passes,) = super().define_pipelines()
+            if self.state.func_id.modname.rpartition(".")[0] in _NO_NEGATIVE_INDEX:
+                swapped = {typed_passes.NativeLowering: _KernelLowering}
+                passes.passes = [(swapped.get(step, step), name) for step, name in passes.passes]
+                passes.finalize()
+            return [passes]
 
     return Compiler
 

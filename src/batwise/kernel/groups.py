@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from batwise.kernel.compiling import inlined, inner
-from batwise.kernel.native import layout, record
+from batwise.kernel.native import NONE, layout, record
 
 UNGROUPED, IDENTICAL, SAME_REQUEST, INHERITED = range(4)
 
@@ -26,12 +26,15 @@ class Groups(NamedTuple):
     state: Any
     links: np.ndarray
     """By job number: the job behind it and, for a group's first, the group's last."""
+    firsts: np.ndarray
+    """By kind: the first job of its latest group."""
 
 
 def new(capacity: int, rule: int) -> Groups:
     state = record(layout(rule="i8", undecided="i8"))
     state["rule"] = rule  # `undecided` is the first job that no decision has seen
-    return Groups(state, np.zeros(capacity if rule else 0, _LINK))
+    size = capacity if rule else 0
+    return Groups(state, np.zeros(size, _LINK), np.zeros(size, np.int32))
 
 
 @inner
@@ -44,17 +47,29 @@ def join(
     estimate: float,
 ) -> bool:
     """Put a new job at the end of its group, if one is waiting."""
-    for slot in range(len(listed) - 1, -1, -1):
-        entry = listed[slot]
-        if groups.state.rule == IDENTICAL and not _follows(groups, entry, jobs, labels, job):
-            return False
-        if entry.estimate == estimate and jobs[entry.job].kind == jobs[job].kind:
-            first = groups.links[entry.job]
-            groups.links[first.last if entry.count > 1 else entry.job].next = job
-            first.last = job
-            entry.count += 1
-            return True
-    return False
+    kind, slot = jobs[job].kind, len(listed) - 1
+    if groups.state.rule != IDENTICAL:
+        slot = _slot_of(listed, groups.firsts[kind])
+    elif slot >= 0 and not _follows(groups, listed[slot], jobs, labels, job):
+        slot = NONE
+    if slot == NONE or listed[slot].estimate != estimate or jobs[listed[slot].job].kind != kind:
+        groups.firsts[kind] = job
+        return False
+    entry, first = listed[slot], groups.links[listed[slot].job]
+    groups.links[first.last if entry.count > 1 else entry.job].next = job
+    first.last = job
+    entry.count += 1
+    return True
+
+
+@inlined
+def _slot_of(listed: np.ndarray, job: int) -> int:
+    low, left = 0, len(listed)
+    while left > 0:
+        half = left >> 1
+        low += (listed[low + half].job < job) * (left - half)
+        left = half
+    return low if low < len(listed) and listed[low].job == job else NONE
 
 
 @inlined
@@ -72,6 +87,8 @@ def advance(groups: Groups, entry: Any, jobs: np.ndarray, notes: np.ndarray) -> 
     """The group's first job has started, so the entry now stands for the second."""
     gone, job = entry.job, groups.links[entry.job].next
     groups.links[job].last = groups.links[gone].last
+    if groups.firsts[jobs[gone].kind] == gone:
+        groups.firsts[jobs[gone].kind] = job
     entry.job, entry.submit = job, jobs[job].submit
     entry.count -= 1
     if groups.state.rule == IDENTICAL:

@@ -15,6 +15,9 @@ from batwise.schedules.schedule import SLOWDOWN_FLOOR
 FEATURES = ("present", "wait", "estimate", "procs", "area", "fits", "free", "backfilling")
 """An observation's columns, each from 0 to 1. Times and areas are on a scale of logarithms."""
 
+COSTS = ("wait", "slowdown")
+_WAIT, _SLOWDOWN = range(2)
+
 _CANDIDATE = layout(number="i8", wait="f8", estimate="f8", walltime="f8", procs="i8")
 _LOG_LONGEST = log1p(1e8)
 
@@ -29,7 +32,7 @@ class Choice(NamedTuple):
 
 
 def new_choice(most: int) -> Choice:
-    state = record(layout(options="i8", told="i8", waits="f8", slowdowns="f8"))
+    state = record(layout(options="i8", told="i8", settled=("f8", 2), costs=("f8", 2)))
     observation = np.zeros((most, len(FEATURES)), np.float32)
     return Choice(state, np.zeros(most, int), np.zeros(most, _CANDIDATE), observation)
 
@@ -52,7 +55,8 @@ def pick(kernel: Kernel, choice: Choice, row: int) -> int:
             decisions.conclude(kernel, kernel.detail, turn.now)
     choice.state.options = options
     _observe(choice, kernel.queue.slots, kernel.ledger.jobs, kernel.hosts.state, turn, before)
-    _add_costs(choice.state, kernel.ledger)
+    listed = kernel.queue.slots[: kernel.queue.state.size]
+    _add_costs(choice.state, kernel.ledger, kernel.running.expected, listed, turn.now)
     return options
 
 
@@ -100,14 +104,27 @@ def _observe(
 
 
 @inner
-def _add_costs(state: Any, ledger: Ledger) -> None:
-    """A wait is charged when its job starts. A slowdown tells the runtime, so only at the end."""
+def _add_costs(
+    state: Any, ledger: Ledger, expected: np.ndarray, listed: np.ndarray, now: float
+) -> None:
+    """Costs grow while jobs wait, so that putting a job off never puts off its cost.
+
+    A slowdown would tell the runtime, so until a job ends, its estimate stands in for that.
+    """
     for position in range(state.told, ledger.state.events):
         event = ledger.journal[position]
-        job = ledger.jobs[event if event >= 0 else ~event]
+        number = event if event >= 0 else ~event
+        job = ledger.jobs[number]
+        provisional = (job.start - job.submit) / max(expected[number].estimate, SLOWDOWN_FLOOR)
         if event >= 0:
-            state.waits += job.start - job.submit
+            state.settled[_WAIT] += job.start - job.submit
+            state.settled[_SLOWDOWN] += provisional
         else:
             slowdown = (job.end - job.submit) / max(job.end - job.start, SLOWDOWN_FLOOR)
-            state.slowdowns += max(1.0, slowdown)
+            state.settled[_SLOWDOWN] += max(1.0, slowdown) - provisional
     state.told = ledger.state.events
+    state.costs[_WAIT], state.costs[_SLOWDOWN] = state.settled[_WAIT], state.settled[_SLOWDOWN]
+    for slot in range(len(listed)):
+        wait = now - listed[slot].submit
+        state.costs[_WAIT] += wait
+        state.costs[_SLOWDOWN] += wait / max(listed[slot].estimate, SLOWDOWN_FLOOR)

@@ -11,7 +11,9 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core import cgutils
 
+from batwise.kernel import references
 from batwise.kernel.compiling import bound, compiled
 from batwise.kernel.native import intrinsic
 
@@ -62,10 +64,8 @@ def _form(state: Any) -> Any:
 
 def unpinner(example: Any) -> Any:
     """A function for compiled code: from a `Pinned.address` to a state of the example's type."""
-    return _unpinner(numba.typeof(example))
+    kind = numba.typeof(example)
 
-
-def _unpinner(kind: Any) -> Any:
     @intrinsic
     def unpinned(_: Any, address: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -78,7 +78,10 @@ def _unpinner(kind: Any) -> Any:
 
 
 def prebound(function: Any, state: tuple[Any, ...], *example: Any) -> Callable[..., Any]:
-    """`function(*state, *numbers)` as a function of the numbers alone, of the example's types."""
+    """`function(*state, *numbers)` as a function of the numbers alone, of the example's types.
+
+    It gets the named tuples as `references`, so it may read their fields but not unpack them.
+    """
     pinned = Pinned(state)
     code = bound(_entry(function, type_of(state)), pinned.address, example)
     return lambda *numbers: code(pinned.address, numbers)
@@ -86,7 +89,16 @@ def prebound(function: Any, state: tuple[Any, ...], *example: Any) -> Callable[.
 
 @functools.cache
 def _entry(function: Any, kind: Any) -> Any:
-    unpinned = _unpinner(kind)
+    parts = numba.types.Tuple([*map(references.referring, kind)])
+
+    @intrinsic
+    def unpinned(_: Any, address: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            whole = builder.inttoptr(values[0], cgutils.voidptr_t)
+            found = [references.part(context, builder, kind, whole, n) for n in range(len(kind))]
+            return context.make_tuple(builder, parts, found)
+
+        return parts(numba.types.intp), generate
 
     def entry(address: int, numbers: Any) -> Any:
         return function(*(unpinned(address) + numbers))

@@ -1,9 +1,9 @@
 """The waiting jobs, in queue order and in backfill order.
 
-Where priorities are fixed, the queue is *indexed*: a job's slot is its number, and no operation
-reads the whole queue. Where they change at each decision, or each job gets a reservation, the
-queue must be read anyway; then it is *listed*, oldest first, in the first `size` slots. A listed
-entry may stand for a whole group of jobs (see `groups`).
+Where priorities are fixed, the queue is *indexed*: jobs keep the slots that they took as they came,
+and no operation reads the whole queue. Where they change at each decision, or each job gets a
+reservation, the queue must be read anyway; then it is *listed*, oldest first, in the first `size`
+slots. A listed entry may stand for a whole group of jobs (see `groups`).
 """
 
 from typing import Any, NamedTuple
@@ -29,51 +29,57 @@ ENTRY = layout(
     keep_free="i4",  # processors that must stay free beside it; a learned order may set some
     step="i4",  # what each job of an IDENTICAL group adds to the priority of the one before it
 )
-_STATE = layout(size="i8", oldest="i8", alone="i8", listed="?", backfilled="?")
+_STATE = layout(
+    size="i8",
+    oldest="i8",  # no older job waits
+    used="i8",  # slots, since the queue was empty. A lone first job is in no index: most just start
+    highest="f8",  # the latest priority if they have only risen since the queue was empty; or NaN
+    listed="?",
+    backfilled="?",
+)
 
 
 class Queue(NamedTuple):
     state: Any
     slots: np.ndarray
     by_priority: Heap
-    """Backfilled jobs stay in it until they surface."""
+    """Empty while priorities have only risen. Backfilled jobs stay in it until they surface."""
     by_size: SizeIndex
 
 
 def new(capacity: int, procs: int, listed: bool, backfilled: bool) -> Queue:
     state = record(_STATE)
     state["listed"], state["backfilled"] = listed, backfilled
-    # A job that has been alone since its submission is in no index: most start at once.
-    state["alone"] = NONE
     slots = np.zeros(capacity + 1, ENTRY)  # one more, for moving an entry
     return Queue(state, slots, heap.new(capacity), size_index.new(capacity, procs))
 
 
 @inlined
-def next_slot(queue: Queue, job: int) -> int:
+def next_slot(queue: Queue) -> int:
     """The slot to fill in before calling `add`."""
-    return queue.state.size if queue.state.listed else job
+    return queue.state.size if queue.state.listed or not queue.state.size else queue.state.used
 
 
 @inlined
-def add(queue: Queue, job: int) -> None:
-    state = queue.state
-    state.size += 1
+def add(queue: Queue, slot: int) -> None:
+    slots, state = queue.slots, queue.state
+    state.size, state.used = state.size + 1, slot + 1
     if state.listed:
         return
-    if state.size == 1:
-        state.alone = job
+    if slot == 0:
+        state.oldest, state.highest = 0, slots[0].priority
         return
-    number = job if state.alone == NONE else state.alone
-    while True:
-        entry = queue.slots[number]
-        heap.push(queue.by_priority, entry.priority, number)
-        if state.backfilled:
-            key, estimate = entry.backfill_priority, entry.backfill_estimate
-            size_index.add(queue.by_size, number, entry.procs, key, estimate)
-        if number == job:
-            break
-        number, state.alone = job, NONE
+    if slots[slot].priority >= state.highest:
+        state.highest = slots[slot].priority
+    else:
+        for each in range(slot if state.highest != state.highest else state.oldest, slot + 1):
+            if slots[each].procs:
+                heap.push(queue.by_priority, slots[each].priority, each)
+        state.highest = np.nan
+    for each in range(0 if slot == 1 else slot, (slot + 1) * state.backfilled):
+        entry = slots[each]
+        key, estimate = entry.backfill_priority, entry.backfill_estimate
+        size_index.add(queue.by_size, each, entry.procs, key, estimate)
 
 
 @inlined
@@ -83,11 +89,11 @@ def remove(queue: Queue, slot: int) -> None:
     if state.listed:
         move(queue.slots, slot + 1, slot, state.size - slot)
         return
-    if state.backfilled and state.alone == NONE:
+    if state.backfilled and state.used > 1:
         size_index.remove(queue.by_size, slot, queue.slots[slot].procs)
     queue.slots[slot].procs = 0
     if state.size == 0:
-        queue.by_priority.state.size, state.alone = 0, NONE
+        queue.by_priority.state.size = 0
 
 
 @inlined
@@ -102,12 +108,11 @@ def head(queue: Queue, overdue_before: float) -> int:
             if slots[slot].priority < priority:
                 best, priority = slot, slots[slot].priority
         return best
-    if state.alone != NONE:
-        return state.alone
-    if overdue_before > -np.inf:
+    rising = state.highest == state.highest
+    if rising or overdue_before > -np.inf:
         while slots[state.oldest].procs == 0:
             state.oldest += 1
-        if slots[state.oldest].submit < overdue_before:
+        if rising or slots[state.oldest].submit < overdue_before:
             return state.oldest
     while slots[queue.by_priority.items[0].job].procs == 0:
         heap.pop(queue.by_priority)
@@ -150,8 +155,8 @@ def may_fit(queue: Queue, room: int) -> bool:
         while slot < state.size and queue.slots[slot].procs > room:
             slot += 1
         return slot < state.size
-    if state.alone != NONE:
-        return queue.slots[state.alone].procs <= room
+    if state.used == 1:
+        return queue.slots[0].procs <= room
     return not queue.by_size.state.sizes or queue.by_size.sizes[0] <= room
 
 
@@ -179,6 +184,5 @@ def relocate(slots: np.ndarray, size: int, slot: int, place: int) -> None:
 
 @inlined
 def clear(queue: Queue) -> None:
-    queue.state.size = queue.state.oldest = queue.by_priority.state.size = 0
-    queue.state.alone = NONE
+    queue.state.size = queue.by_priority.state.size = 0
     size_index.clear(queue.by_size)

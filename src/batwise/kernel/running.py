@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from batwise.kernel.compiling import inlined, inner
+from batwise.kernel.heap import precedes
 from batwise.kernel.native import TICK, layout, move, record
 
 # What is added to an outlived estimate, in turn (Tsafrir, Etsion and Feitelson, 2007).
 _EXTENSIONS = 60.0 * np.array([1, 5, 15, 30, 60, 120, 300, 600, 1200, 3000, 6000, np.inf])
 # Under Batsim the news of a job's end can arrive a moment after its walltime.
 _MOMENT = 1e-3
+_FEW = 96  # jobs, up to which a walk from the soonest end is quicker than a search and a move
 
 _ITEM = layout(end="f8", procs="i4", job="i4")
 _EXPECTED = layout(estimate="f8", end="f8")
@@ -38,9 +40,19 @@ def add(running: Running, job: int, procs: int, now: float, estimate: float) -> 
 
 @inlined
 def remove(running: Running, job: int) -> None:
-    position = _position(running, running.expected[job].end, job)
-    running.state.size -= 1
-    move(running.items, position + 1, position, running.state.size - position)
+    items, size = running.items, running.state.size - 1
+    if size < _FEW:
+        end, procs, other = items[size].end, items[size].procs, items[size].job
+        for position in range(size - 1, -1, -1):
+            if other == job:
+                break
+            item = items[position]
+            item.end, end = end, item.end
+            item.procs, item.job, procs, other = procs, other, item.procs, item.job
+    else:
+        position = _position(running, running.expected[job].end, job)
+        move(items, position + 1, position, size - position)
+    running.state.size = size
 
 
 @inlined
@@ -81,8 +93,14 @@ def _extend_soonest(running: Running, jobs: np.ndarray, now: float) -> None:
 
 @inlined
 def _insert(running: Running, job: int, procs: int, end: float) -> None:
-    position = _position(running, end, job)
-    move(running.items, position, position + 1, running.state.size - position)
+    items, position = running.items, running.state.size
+    if position < _FEW:
+        while position and precedes(items[position - 1].end, items[position - 1].job, end, job):
+            items[position] = items[position - 1]
+            position -= 1
+    else:
+        position = _position(running, end, job)
+        move(items, position, position + 1, running.state.size - position)
     running.state.size += 1
     item = running.items[position]
     item.end, item.procs, item.job = end, procs, job

@@ -19,7 +19,7 @@ _LEFT, _RIGHT = 0, 1
 class SizeIndex(NamedTuple):
     state: Any
     nodes: np.ndarray
-    """By job number."""
+    """By the job's slot in the queue, which is all that it is known by here."""
     roots: np.ndarray
     """By size."""
     sizes: np.ndarray

@@ -23,6 +23,7 @@ from batwise.platforms.outages import Outages
 from batwise.policies.policy import Policy
 from batwise.policies.scheduler import SchedulerClass
 from batwise.policies.user_files import FileScheduler
+from batwise.prediction.runtime.forecast import codes
 from batwise.prediction.runtime.predictor import Job
 
 _UNLIMITED = 1e12
@@ -51,6 +52,7 @@ class KernelHandler:
         self._estimates = None if predictor is None else Estimates(predictor)
         self._users: dict[str, int] = {}
         self._kinds: dict[tuple[str, int, float], int] = {}
+        self._scripts: dict[Any, int] = {}
         self._labels: dict[tuple[str, str], int] = {}
         self._asked: set[float] = set()
         self._away_for_good = False
@@ -108,7 +110,9 @@ class KernelHandler:
         if self._rules.scorer.labelled:
             self._label(job)
         user = self._users.setdefault(job.user, len(self._users))
-        self._apply(_SUBMIT, float(job.submit), procs, user, kind, job.walltime, estimate, 0, NONE)
+        script = self._scripts.setdefault(codes.script_of(job), len(self._scripts))
+        asked = float(job.submit), procs, user, kind, job.walltime, estimate
+        self._apply(_SUBMIT, *asked, script, codes.array_of(job))
 
     def _label(self, job: Job) -> None:
         known, shown = len(self._labels), self._kernel.scoring

@@ -39,7 +39,10 @@ class MachineCodeCache(caching.NullCache):
         checksum, code = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
         if hashlib.sha256(code).digest() != checksum:
             return None
-        return compiler.CompileResult._rebuild(context, *pickle.loads(code))
+        try:
+            return compiler.CompileResult._rebuild(context, *pickle.loads(code))
+        except (ImportError, AttributeError):  # it names something that has since moved
+            return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
         code = serialize.dumps(result._reduce())

@@ -14,6 +14,7 @@ from batwise.kernel.state import Kernel, Rules
 from batwise.platforms.machine import Machine
 from batwise.platforms.outages import Outages
 from batwise.policies.policy import ORACLE, Policy
+from batwise.prediction.runtime.forecast import codes
 from batwise.schedules.energy import with_energy
 from batwise.schedules.schedule import Allocations, Attempts, Schedule
 from batwise.workloads.schema import column
@@ -54,6 +55,9 @@ def new_engine(workload: Workload, policy: Policy, rules: Rules, outages: Outage
     arrivals = arrivals_of(workload)
     if policy.estimate == ORACLE:
         arrivals["estimate"] = arrivals["runtime"]
+    if rules.scorer.reads_scripts:
+        arrivals["script"] = codes.script_codes(workload)
+        arrivals["array"] = codes.array_codes(workload)
     kernel, predictor = state.new_kernel(rules, len(arrivals)), policy.predictor()
     if rules.scorer.labelled:
         kernel = kernel._replace(scoring=labelled(kernel.scoring, workload.jobs))
@@ -63,8 +67,8 @@ def new_engine(workload: Workload, policy: Policy, rules: Rules, outages: Outage
 
 def labelled(shown: scoring.Scoring, jobs: pd.DataFrame) -> scoring.Scoring:
     """Let an order read each job's user and queue."""
-    codes, names = pd.MultiIndex.from_arrays([jobs["user"], column(jobs, "queue")]).factorize()
-    return scoring.labelled(shown, codes, names.tolist())
+    labels, names = pd.MultiIndex.from_arrays([jobs["user"], column(jobs, "queue")]).factorize()
+    return scoring.labelled(shown, labels, names.tolist())
 
 
 def start_times(arrivals: np.ndarray, rules: Rules) -> np.ndarray:

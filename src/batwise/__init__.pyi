@@ -24,6 +24,8 @@ from .reports.folders import report as report
 from .schedules.metrics import summarize as summarize
 from .schedules.out_jobs import write_out_jobs as write_out_jobs
 from .sites.read import read_site as read_site
+from .slurm.planning.tune import tune_site as tune_site
+from .slurm.planning.what_if import what_if as what_if
 from .slurm.server.serving import serve_waits as serve_waits
 from .slurm.snapshot import snapshot_site as snapshot_site
 from .slurm.steering.service import clear_steering as clear_steering

@@ -10,7 +10,7 @@ from typing import Any
 from llvmlite import binding
 from numba.core import codegen, compiler, compiler_machinery, lowering, typed_passes, types
 
-_NO_NEGATIVE_INDEX = ("batwise.kernel", "batwise.drivers.embedded")
+_NO_NEGATIVE_INDEX = ("batwise.kernel", "batwise.kernel.slurm", "batwise.drivers.embedded")
 
 
 class _Unoptimised(codegen.JITCodeLibrary):

@@ -137,6 +137,13 @@ def test_each_file_of_a_folder_or_a_pattern_is_an_input(given, tmp_path):
         run("runtime", "train", tmp_path / given, "--predictor", "last2", "-o", log)
 
 
+def test_a_site_is_kept_whole_by_a_command_that_reads_only_its_jobs(tmp_path):
+    site = shutil.copytree(bundled.WORKLOADS / "sample-site", tmp_path / "site")
+    for file in site.glob("*.txt*"):
+        with pytest.raises(BatwiseError, match=REFUSAL):
+            run("runtime", "train", site, "-o", file)
+
+
 def test_standard_input_is_an_input(cli, tmp_path):
     log = Path(shutil.copy(V1 / "log.swf.gz", tmp_path))
     with log.open("rb") as stream:
@@ -160,3 +167,7 @@ def test_an_earlier_output_is_replaced_though_it_is_called_as_the_predictor(tmp_
 def test_an_impossible_output_is_refused_before_the_log_is_read(aliases):
     with pytest.raises(BatwiseError, match="precious is not a folder"):
         batwise.train_predictor("no such log", output="precious/models/a.json")
+    with pytest.raises(BatwiseError, match="precious is a file, and the output is a folder"):
+        batwise.evaluate("no such log", folder="precious")
+    with pytest.raises(BatwiseError, match="here is a folder, and the output is a file"):
+        run("train", "tuned", "no such log", "-o", "here")

@@ -14,7 +14,7 @@ import typer
 from batwise import cli, progress
 from batwise.cli.app import app
 from batwise.errors import BatwiseError, OutOfMemoryError
-from batwise.files.inputs import guarding
+from batwise.files.inputs import check_kind, guarding
 
 # Each module adds its commands as it is imported, so this is their order in --help.
 for _module in (
@@ -38,15 +38,17 @@ def program() -> Any:
     """The command line, with the inputs of every command guarded."""
     root = typer.main.get_command(app)
     for _, command in commands(root):
-        names = {option.name for option in command.params if option.metavar == "NAME"}
-        command.callback = _guarded(command.callback, names)
+        metavars = {option.name: option.metavar for option in command.params}
+        command.callback = _guarded(command.callback, metavars)
     return root
 
 
-def _guarded(run: Callable[..., Any], not_files: set[str]) -> Callable[..., Any]:
+def _guarded(run: Callable[..., Any], metavars: dict[str, str | None]) -> Callable[..., Any]:
     @functools.wraps(run)
     def guarded(**given: Any) -> Any:
-        with guarding({name: value for name, value in given.items() if name not in not_files}):
+        with guarding({name: value for name, value in given.items() if metavars[name] != "NAME"}):
+            if given.get("output") is not None:
+                check_kind(given["output"], is_folder=metavars["output"] in ("DIR", "SITE"))
             return run(**given)
 
     return guarded

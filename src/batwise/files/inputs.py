@@ -1,7 +1,7 @@
 """Keep a command, or a call of a public function, from replacing a file that it reads.
 
 Each of them runs inside `guarding`, which finds its inputs among its arguments. A reader that
-opens a file which no argument names, such as one in a site's folder, calls `protect`. Every write
+opens a file which no argument names, such as one that a pattern matches, calls `protect`. Every write
 asks `check_not_input`. A file is known by its inode, so every link to it is protected too.
 """
 
@@ -18,6 +18,9 @@ from batwise.errors import BatwiseError
 
 OUTPUT_PARAMETERS = ("output", "folder", "path", "checkpoint")
 """A parameter of one of these names is written to. Any other that names a file is an input."""
+
+_FILES_OF_A_SITE = "*.txt", "*.txt.gz", "*.conf"
+"""A site is one input, though a command may read only its jobs."""
 
 _Inode = tuple[int, int]
 
@@ -41,12 +44,22 @@ def guarding(arguments: Mapping[str, Any]) -> Iterator[None]:
         for name, value in arguments.items():
             if name not in OUTPUT_PARAMETERS:
                 for path in _paths_in(value):
-                    protect(path)
+                    _protect_argument(path)
         for output in outputs:
             _check_folder_above(Path(output))
+        for folder in _paths_in(arguments.get("folder")):
+            check_kind(folder, is_folder=True)
         yield
     finally:
         _call.reset(token)
+
+
+def _protect_argument(path: str | os.PathLike[str]) -> None:
+    protect(path)
+    if os.fspath(path) and os.path.isdir(path):  # noqa: PTH112 (never raises)
+        for pattern in _FILES_OF_A_SITE:
+            for file in Path(path).glob(pattern):
+                protect(file)
 
 
 def protect(path: str | os.PathLike[str]) -> None:
@@ -65,6 +78,12 @@ def is_input(path: str | os.PathLike[str]) -> bool:
 def check_not_input(path: str | os.PathLike[str]) -> None:
     if name := _as_input(path):
         raise BatwiseError(f"{path}: the output would replace the input {name}; write it elsewhere")
+
+
+def check_kind(output: str | os.PathLike[str], *, is_folder: bool) -> None:
+    if Path(output).exists() and Path(output).is_dir() != is_folder:
+        found, wanted = ("file", "folder") if is_folder else ("folder", "file")
+        raise BatwiseError(f"{output} is a {found}, and the output is a {wanted}")
 
 
 def _as_input(path: str | os.PathLike[str]) -> str | None:

@@ -114,10 +114,6 @@ def speed(folder: Path, rows: int = 1_000_000) -> None:
         "With local dates and --timezone": (dated, "Europe/Paris"),
         "With a | in 1% of the rows": (month(0, rows, dates=False, repairs=0.01), None),
         "16 columns, Unix times": ({name: unix[name] for name in SHORT.split()}, None),
-        "15 columns, without JobIDRaw": (
-            {name: dated[name] for name in SHORT.split() if name != "JobIDRaw"},
-            None,
-        ),
     }
     table = []
     for name, (columns, timezone) in forms.items():

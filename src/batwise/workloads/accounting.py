@@ -10,12 +10,18 @@ import pyarrow.compute as pc
 
 from batwise.workloads import clocks, fields, schema, spellings
 from batwise.workloads.arrays import array_columns
-from batwise.workloads.cells import Cells, marks
+from batwise.workloads.cells import Cells
 from batwise.workloads.columns import INSTANTS
 from batwise.workloads.dates import FIRST_DATE
 from batwise.workloads.ids import as_numbers
 from batwise.workloads.records import UNFINISHED, Records
 from batwise.workloads.resources import resources
+from batwise.workloads.texts import (
+    holds,
+    marks,
+    matching,
+    trimmed,
+)
 
 _FAR_FUTURE = 4.2e9
 _LEAST_SUSPENSION = 2
@@ -53,8 +59,8 @@ def parse_records(cells: Cells, zone: zoneinfo.ZoneInfo | None) -> Records:
 
 def _steps(cells: Cells) -> np.ndarray:
     steps = np.zeros(len(cells.lines), bool)
-    if "slurm_id" in cells and pc.any(pc.match_substring(cells["slurm_id"], ".")).as_py():
-        steps = marks(pc.match_substring_regex(cells["slurm_id"], r"^\s*\d[\w+]*\.(\w+|\w*\+)\s*$"))
+    if "slurm_id" in cells and holds(cells["slurm_id"], "."):
+        steps = matching(cells["slurm_id"], r"^\s*\d[\w+]*\.(\w+|\w*\+)\s*$")
     # Ids that all end in .0 have been through a column of floats.
     return steps & ~steps.all()
 
@@ -65,8 +71,8 @@ def _ids(cells: Cells) -> pd.Series | None:
         return None
     ids = cells["id"]
     if not pc.all(pc.ascii_is_decimal(ids)).as_py():
-        ids = pc.utf8_trim_whitespace(ids)
-        if pc.any(pc.ends_with(ids, ".0")).as_py():
+        ids = trimmed(ids)
+        if holds(ids, "."):
             ids = pc.replace_substring_regex(ids, r"\.0$", "")
         if pc.any(missing := pc.equal(ids, "")).as_py():
             ids = pc.if_else(missing, pa.array(np.arange(1, len(ids) + 1)).cast(ids.type), ids)
@@ -80,6 +86,8 @@ def _identified(cells: Cells) -> np.ndarray:
     """
     if "slurm_id" not in cells or cells.found["slurm_id"].heading != "JobID":
         return np.zeros(len(cells.lines), bool)
+    if not holds(cells["id"], "+"):
+        return np.ones(len(cells.lines), bool)
     return ~marks(pc.ends_with(cells["id"], "+"))
 
 
@@ -89,13 +97,17 @@ def _times(cells: Cells, zone: zoneinfo.ZoneInfo | None, order: np.ndarray) -> d
     times = {name: seconds for name, (seconds, _) in read.items()}
     local = {name: seconds for name, (seconds, is_local) in read.items() if is_local}
     if zone and local:
-        times |= clocks.unix_times(local, zone, order, runtime + np.nan_to_num(suspended))
+        times |= clocks.unix_times(local, zone, order, runtime + np.fmax(suspended, 0))
     elif local and (early := (times["start"] - times["submit"]) < 0).any():
         cause = "is before the job's submission. If the clocks were set back, give --timezone"
         cells.notes.append(cells.describe("start", int(early.argmax()), cause))
-    state, start, end = _progress(cells, times["start"], times["end"])
+    state, start = _progress(cells, times["start"], times["end"])
+    unfinished = state.categories.isin(UNFINISHED).take(state.codes)
+    end = _without(times["end"], unfinished)
     span = end - start
-    runtime = fields.first_positive(runtime, span - np.nan_to_num(suspended))
+    runtime = fields.first_positive(
+        runtime, span - np.fmax(suspended, 0) if "suspended" in cells else span
+    )
     if "suspended" not in cells and "runtime" in cells and "elapsed" in cells.found["runtime"].key:
         suspended = np.where(span - runtime >= _LEAST_SUSPENSION, span - runtime, 0)
     # In a workload's own jobs, `submit` has been worked out already.
@@ -109,7 +121,7 @@ def _times(cells: Cells, zone: zoneinfo.ZoneInfo | None, order: np.ndarray) -> d
         "start": start,
         "end": end,
         "wait": fields.durations(cells, "wait") if "wait" in cells else start - submit,
-        "runtime": np.where(state.isin(UNFINISHED), np.nan, runtime),
+        "runtime": _without(runtime, unfinished),
         "suspended": suspended,
         "walltime": fields.durations(cells, "walltime"),
     }
@@ -117,18 +129,20 @@ def _times(cells: Cells, zone: zoneinfo.ZoneInfo | None, order: np.ndarray) -> d
 
 def _progress(
     cells: Cells, start: np.ndarray, end: np.ndarray
-) -> tuple[pd.Categorical, np.ndarray, np.ndarray]:
-    """Each job's state, and its start and end if they have happened."""
+) -> tuple[pd.Categorical, np.ndarray]:
+    """Each job's state, and its start if that has happened."""
     if "state" in cells:
         state = fields.categories(cells, "state", spellings.state)
     else:
         state = pd.Categorical.from_codes(np.zeros(len(start), "int8"), [""])
     # squeue shows when it expects a job to start and end, and Slurm dates the start of a job
     # that was cancelled in the queue at its cancellation.
-    start = np.where(
-        (state == "PENDING") | ((state == "CANCELLED") & (start == end)), np.nan, start
-    )
+    start = _without(start, (state == "PENDING") | ((state == "CANCELLED") & (start == end)))
     if "end" in cells and (running := np.isnan(end) & ~np.isnan(start) & (state == "")).any():
         state = state.set_categories(sorted({*state.categories, "RUNNING"}))
         state[running] = "RUNNING"
-    return state, start, np.where(state.isin(UNFINISHED), np.nan, end)
+    return state, start
+
+
+def _without(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return np.where(rows, np.nan, values) if rows.any() else values

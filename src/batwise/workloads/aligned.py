@@ -8,12 +8,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from batwise.workloads.cells import TEXT, Cells, Row, marks, positions_of
+from batwise.workloads.cells import Cells, Row, positions_of
 from batwise.workloads.columns import DURATIONS, Column, heading_key
 from batwise.workloads.errors import LogError
 from batwise.workloads.header import Header, is_comment
 from batwise.workloads.repair import FREE_TEXT, shapes_of
 from batwise.workloads.source import Block
+from batwise.workloads.texts import (
+    TEXT,
+    marks,
+)
 
 _NAMES = ("user", "group", "queue", "qos", "application", "workdir", "constraints", "reservation")
 
@@ -36,7 +40,7 @@ def by_column(
 ) -> tuple[pa.Table, np.ndarray]:
     """The lines that keep to the columns, and their numbers."""
     if not rule:
-        words = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(block.array()))
+        words = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(block.array().cast(TEXT)))
         regular = marks(pc.equal(pc.list_value_length(words), width))
         words = words.filter(regular)
         table = {str(at): pc.list_element(words, at) for at in positions_of(found)}

@@ -7,7 +7,14 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from batwise.workloads import fields, spellings
-from batwise.workloads.cells import Cells, Distinct, floats, marks
+from batwise.workloads.cells import Cells
+from batwise.workloads.texts import (
+    Distinct,
+    floats,
+    holds,
+    marks,
+    trimmed,
+)
 
 _THROTTLE_OPTION = r" (?:--array[= ]|-a ?)[-\d,:]+%(?P<it>\d{1,9})"
 
@@ -16,14 +23,16 @@ def array_columns(cells: Cells) -> dict[str, np.ndarray]:
     """The schema's columns, and `tasks`: how many jobs a row such as `13_[0-9%3]` stands for."""
     names = ("array_id", "array_task", "array_throttle")
     columns = {name: fields.lenient_numbers(cells, name, _index) for name in names}
-    if "slurm_id" in cells and (rows := np.flatnonzero(_has(cells, "slurm_id", "_"))).size:
+    if "slurm_id" in cells and (tasks := _has(cells, "slurm_id", "_")).any():
+        rows = np.flatnonzero(tasks)
         columns = {name: column.copy() for name, column in columns.items()}
-        ids = pc.utf8_trim_whitespace(cells["slurm_id"].take(rows))
+        ids = trimmed(cells["slurm_id"].filter(tasks))
         halves = pc.split_pattern(ids, "_", max_splits=1)
-        for half, name in enumerate(names[:2]):
-            texts = pc.list_element(halves, half)
-            whole = marks(pc.ascii_is_decimal(texts))
-            columns[name][rows[whole]] = floats(texts.filter(whole))
+        texts = pc.list_flatten(halves)
+        digits = marks(pc.ascii_is_decimal(texts))
+        numbers = floats(texts if digits.all() else pc.if_else(digits, texts, None))
+        columns["array_id"][rows], columns["array_task"][rows] = numbers[::2], numbers[1::2]
+        whole = digits[1::2]
         ranges = Distinct.of(ids.filter(~whole))
         columns["array_throttle"][rows[~whole]] = _throttles(ranges, r"%(?P<it>\d{1,9})")
         columns["tasks"] = np.ones(len(cells.lines), "int32")
@@ -44,6 +53,8 @@ def _index(text: str) -> float:
 
 
 def _has(cells: Cells, name: str, text: str) -> np.ndarray:
+    if not holds(cells[name], text):
+        return np.zeros(len(cells.lines), bool)
     return marks(pc.match_substring(cells[name], text))
 
 
@@ -68,13 +79,15 @@ def queue_tasks_together(records: pd.DataFrame) -> None:
     tasks = pd.DataFrame(
         {name: records[name].to_numpy()[rows] for name in names if name in records}
     )
-    # A requeued task has a submit time of its own.
-    array = tasks.groupby(["array_id", "submitted" if "submitted" in tasks else "submit"]).ngroup()
     if "array_throttle" in tasks:
         throttles = np.full(len(records), np.nan, records["array_throttle"].dtype)
         throttles[rows] = tasks["array_throttle"].groupby(tasks["array_id"]).transform("max")
         records["array_throttle"] = throttles
     if "eligible" in tasks:
+        # A requeued task has a submit time of its own.
+        array = tasks.groupby(
+            ["array_id", "submitted" if "submitted" in tasks else "submit"]
+        ).ngroup()
         ready = tasks["submit"].where(tasks["eligible"].notna() & array.notna())
         held_back = np.zeros(len(records))
         held_back[rows] = (ready - ready.groupby(array).transform("min")).fillna(0)

@@ -1,19 +1,17 @@
-"""A table's cells as columns of text, and ways to convert such a column quickly."""
+"""A table's cells, as a column of text for each field of a job."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from batwise.workloads.columns import Column, Layout
-from batwise.workloads.errors import BadValue, LogError
+from batwise.workloads.errors import LogError
+from batwise.workloads.texts import LONG_TEXT, TEXT
 
-TEXT = pa.large_string()
 Row = tuple[int, Sequence[str]]
 """A line's number and its cells."""
 
@@ -78,7 +76,7 @@ def _as_text(column: pd.Series) -> pa.ChunkedArray:
     texts = column.astype(str)
     if column.dtype.kind == "f":
         texts = texts.str.removesuffix(".0")
-    return pa.chunked_array(pa.array(texts.where(column.notna(), ""), TEXT))
+    return pa.chunked_array(pa.array(texts.where(column.notna(), ""), LONG_TEXT)).cast(TEXT)
 
 
 def positions_of(found: Mapping[str, Column]) -> list[int]:
@@ -88,57 +86,3 @@ def positions_of(found: Mapping[str, Column]) -> list[int]:
 def table_of(rows: Sequence[Row], found: Mapping[str, Column]) -> tuple[pa.Table, np.ndarray]:
     columns = {str(at): pa.array([row[at] for _, row in rows], TEXT) for at in positions_of(found)}
     return pa.table(columns), np.array([number for number, _ in rows], "int64")
-
-
-def marks(condition: pa.Array | pa.ChunkedArray) -> np.ndarray:
-    """Arrow's booleans as NumPy's. A null is False."""
-    return np.array(condition.fill_null(False).to_numpy(zero_copy_only=False), bool)
-
-
-def floats(numbers: pa.Array | pa.ChunkedArray) -> np.ndarray:
-    """Numbers, or text that spells them plainly, as floats. A null is NaN."""
-    return np.array(numbers.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
-
-
-class Distinct(NamedTuple):
-    """A column as its distinct values, since a log repeats itself. Each is converted once."""
-
-    values: pa.Array
-    codes: np.ndarray
-
-    @classmethod
-    def of(cls, column: pa.Array | pa.ChunkedArray) -> "Distinct":
-        encoded = pa.chunked_array(column.dictionary_encode())
-        if not len(encoded):
-            return cls(pa.array([], TEXT), np.empty(0, "int32"))
-        codes = np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks])
-        return cls(encoded.chunks[-1].dictionary, codes)
-
-    def apply(self, change: Callable[[pa.Array], pa.Array]) -> "Distinct":
-        """Change the values with an Arrow function, and merge those that become the same."""
-        merged = Distinct.of(change(self.values))
-        return Distinct(merged.values, merged.codes[self.codes])
-
-    def extract(self, pattern: str) -> "Distinct":
-        """The group called `it` in a regular expression, or "" where that does not match."""
-        return self.apply(
-            lambda values: pc.struct_field(pc.extract_regex(values, pattern), "it").fill_null("")
-        )
-
-    def numbers(
-        self, convert: Callable[[str], float], known: np.ndarray | None = None
-    ) -> np.ndarray:
-        """`known` holds a result for each value, or NaN where it is left to `convert`."""
-        results = np.full(len(self.values), np.nan) if known is None else known
-        left = np.flatnonzero(np.isnan(results))
-        for code, text in zip(left.tolist(), self.values.take(left).to_pylist(), strict=True):
-            try:
-                results[code] = convert(text.strip())
-            except ValueError as error:
-                raise BadValue(int((self.codes == code).argmax()), str(error)) from None
-        return results[self.codes]
-
-    def categories(self, convert: Callable[[str], str] = str) -> pd.Categorical:
-        converted: Any = [convert(text.strip()) for text in self.values.to_pylist()]
-        codes, categories = pd.factorize(pd.Index(converted, dtype=str), sort=True)
-        return pd.Categorical.from_codes(codes[self.codes], categories)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from batwise.durations import DAY
 from batwise.workloads import schema
@@ -49,17 +50,17 @@ def clean_workload(
 ) -> Workload:
     """Drop, complete and sort records. To spare memory, this takes their columns away."""
     rows, dropped = sift(len(records), reasons or unusable(records))
-    ids = records.pop("id").take(rows).reset_index(drop=True)
+    ids = records.pop("id")
+    ids = _taken(ids, rows) if dropped else ids.reset_index(drop=True)
     ids, order = unique_in_order(ids, records["submit"].to_numpy()[rows])
-    rows, jobs = rows[order], {"id": ids.take(order).reset_index(drop=True)}
+    rows, jobs = rows[order], {"id": ids}
+    in_place = not dropped and bool((np.diff(rows) == 1).all())
     for field in schema.FIELDS[1:]:
         if field.name in records:
-            values = records.pop(field.name).take(rows).reset_index(drop=True)
-            if values.dtype == "category":
-                values = values.cat.set_categories(sorted(values.unique()))
+            values = records.pop(field.name).reset_index(drop=True)
+            values = values if in_place and values.dtype != "category" else _taken(values, rows)
             if field.name in schema.REQUIRED or _says_something(values, field, jobs):
                 jobs[field.name] = values
-            pa.default_memory_pool().release_unused()
         elif field.name in schema.REQUIRED:
             jobs[field.name] = pd.Series(field.unknown, ids.index)
     details["without_walltime"] = int((~(jobs["walltime"] > 0)).sum())
@@ -76,12 +77,24 @@ def clean_workload(
     return Workload("", pd.DataFrame(jobs, copy=False), dropped=dropped, **details)
 
 
+def _taken(column: pd.Series, rows: np.ndarray) -> pd.Series:
+    """As `Series.take`, without its checks and its index, which cost as much as the copy."""
+    if isinstance(column.array, pd.arrays.ArrowExtensionArray):
+        return pc.take(pa.array(column), rows, boundscheck=False).to_pandas()
+    if column.dtype != "category":
+        return pd.Series(column.to_numpy().take(rows), copy=False)
+    codes, names = column.cat.codes.to_numpy().take(rows), column.cat.categories
+    used = names[np.bincount(codes, minlength=len(names)) > 0]
+    return pd.Series(pd.Categorical.from_codes(codes, names).set_categories(used.sort_values()))
+
+
 def _says_something(values: pd.Series, field: schema.Field, jobs: Mapping[str, pd.Series]) -> bool:
     if field.name in schema.REFINES:
         return bool((values.notna() & (values != jobs[schema.REFINES[field.name]])).any())
     if field.name == "array_task":
         return bool(values.notna().any())
-    return bool((values != "").any() if field.type is str else (values > 0).any())
+    parts = (values[:100], values)
+    return any((part != "").any() if field.type is str else (part > 0).any() for part in parts)
 
 
 def _walltimes(walltime: pd.Series, runtime: pd.Series) -> pd.Series:

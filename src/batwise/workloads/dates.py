@@ -11,13 +11,19 @@ from pandas.tseries.api import guess_datetime_format
 
 from batwise.durations import MAX_SECONDS
 from batwise.workloads import spellings
-from batwise.workloads.cells import TEXT, Distinct, floats, marks
 from batwise.workloads.errors import BadValue
+from batwise.workloads.texts import (
+    Distinct,
+    floats,
+    holds,
+    initials,
+    is_digit,
+    matching,
+)
 
 FIRST_DATE = 3e8
 """Times from 1979 on are dates; smaller ones count from the start of the log."""
 
-_SLURM_UNKNOWN = pa.array(["", "Unknown", "None", "N/A"], TEXT)
 _NUMBER = re.compile(r"-?(\d+|\d{1,3}([, '\u00a0\u202f]\d{3})+)([.,]\d+)?([eE][-+]?\d+)?")
 _WITH_OFFSET = re.compile(r":\d\d(\.\d+)? ?(Z|UTC|[-+]\d\d(:?\d\d)?)$")
 _UNIX_EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
@@ -29,7 +35,7 @@ def instants(column: pa.ChunkedArray, unit: float = 1) -> tuple[np.ndarray, bool
         seconds, local = _plainly_spelled(column, unit)
     except pa.ArrowInvalid:
         seconds, local = _in_any_spelling(Distinct.of(column), unit)
-    if (large := np.abs(seconds) > MAX_SECONDS).any():
+    if (large := (seconds > MAX_SECONDS) | (seconds < -MAX_SECONDS)).any():
         cause = "is too large for a time in seconds; give its unit as --columns FIELD=COLUMN:ms"
         raise BadValue(int(large.argmax()), cause)
     # -1 stands for "not yet", and among dates so does 0.
@@ -38,21 +44,23 @@ def instants(column: pa.ChunkedArray, unit: float = 1) -> tuple[np.ndarray, bool
 
 
 def _plainly_spelled(column: pa.ChunkedArray, unit: float) -> tuple[np.ndarray, bool]:
-    known = ~marks(pc.is_in(column, _SLURM_UNKNOWN))
-    seconds = np.full(len(column), np.nan)
+    known = ~matching(column, "^(Unknown|None|N/A|)$", ~is_digit(initials(column)))
     if not known.any():
-        return seconds, False
-    column = column if known.all() else column.filter(known)
-    first = column[0].as_py()
-    if not re.match(r"\d{4}-", first):
-        # A cast that fails does so slowly, so a few cells go ahead.
-        floats(column[:9])
-        seconds[known] = floats(column) * unit
-        return np.where(np.isinf(seconds), np.nan, seconds), False
-    local = not _WITH_OFFSET.search(first)
-    stamps = pa.timestamp("us", None if local else "UTC")
-    column[:9].cast(stamps)
-    seconds[known] = floats(column.cast(stamps).cast(pa.int64())) / 1e6
+        return np.full(len(column), np.nan), False
+    column = column if known.all() else pc.if_else(known, column, None)
+    sample = column[known.argmax() :][:1000]
+    first, local = sample[0].as_py(), False
+    if re.match(r"\d{4}-", first):
+        local = not _WITH_OFFSET.search(first)
+        target, unit = pa.timestamp("us", None if local else "UTC"), 1e-6
+    else:
+        whole = pc.all(pc.ascii_is_decimal(sample)).as_py() and not holds(column, ".")
+        target = pa.int64() if whole else pa.float64()
+    sample.cast(target)  # A cast that fails does so slowly, so a few cells go ahead.
+    numbers = column.cast(target)
+    seconds = floats(numbers if target == pa.float64() else numbers.cast(pa.int64()))
+    seconds = seconds * unit if unit >= 1 else seconds / round(1 / unit)
+    seconds[np.isinf(seconds)] = np.nan
     return seconds, local
 
 

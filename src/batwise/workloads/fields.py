@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -11,8 +12,16 @@ import pyarrow.compute as pc
 
 from batwise.durations import DAY, HOUR, MINUTE
 from batwise.workloads import dates, spellings
-from batwise.workloads.cells import TEXT, Cells, Distinct, floats, marks
+from batwise.workloads.cells import Cells
 from batwise.workloads.errors import BadValue
+from batwise.workloads.texts import (
+    Distinct,
+    floats,
+    initials,
+    marks,
+    matching,
+    trimmed,
+)
 
 _NO_LABEL = ("(null)", "-1", "None assigned")
 _CLOCK = r"^(?:(?P<d>\d{1,4})-)?(?P<h>\d{1,5}):(?P<m>\d\d):(?P<s>\d\d)$"
@@ -24,13 +33,23 @@ def unknown(cells: Cells) -> np.ndarray:
 
 
 def first_positive(*choices: np.ndarray) -> np.ndarray:
-    known = [choice for choice in choices if choice.strides != (0,)]
-    return np.select([choice > 0 for choice in known], known, np.nan) if known else choices[0]
+    """For each row, the first choice that is above 0, else NaN."""
+    first, *others = [choice for choice in choices if choice.strides != (0,)] or choices[:1]
+    if first.strides == (0,) or (positive := first > 0).all():
+        return first
+    return np.where(positive, first, first_positive(*others) if others else np.nan)
+
+
+def largest(*choices: np.ndarray) -> np.ndarray:
+    known = [choice for choice in choices if choice.strides != (0,)] or choices[:1]
+    return functools.reduce(np.fmax, known)
 
 
 def labels(cells: Cells, name: str) -> pd.Series:
-    column = pc.utf8_trim_whitespace(cells[name])
-    if marks(empty := pc.is_in(column, pa.array(_NO_LABEL, TEXT))).any():
+    column = trimmed(cells[name])
+    first = initials(column)
+    suspects = np.logical_or.reduce([first == ord(text[0]) for text in _NO_LABEL])
+    if (empty := matching(column, f"^({'|'.join(map(re.escape, _NO_LABEL))})$", suspects)).any():
         column = pc.if_else(empty, "", column)
     return column.to_pandas()
 
@@ -91,7 +110,7 @@ def durations(cells: Cells, name: str) -> np.ndarray:
 
 def _plain_durations(texts: pa.Array, unit: float) -> np.ndarray:
     seconds = np.full(len(texts), np.nan)
-    bare = marks(pc.match_substring_regex(texts, r"^\d{1,10}(\.\d+)?$"))
+    bare = matching(texts, r"^\d{1,10}(\.\d+)?$")
     seconds[bare] = floats(texts.filter(bare)) * unit
     clocks = pc.extract_regex(texts, _CLOCK)
     parts = (pc.utf8_lpad(part, 1, "0") for part in clocks.drop_null().flatten())

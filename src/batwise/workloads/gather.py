@@ -86,7 +86,8 @@ def _parse_files(files: Sequence[str], options: Options) -> tuple[dict[str, Reco
                         raise
                 digests.append(source.sha256())
                 check_count(sum(len(part.table) for part in parts.values()))
-            pa.default_memory_pool().release_unused()
+            if len(files) > 1:
+                pa.default_memory_pool().release_unused()
             advance(1)
     if len(files) == 1:
         return parts, digests[0]

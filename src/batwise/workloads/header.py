@@ -38,7 +38,7 @@ def find_header(lines: Sequence[str], layout: Layout) -> Header | None:
             if separator and separator not in line:
                 continue
             headings = [name.strip() for name in _split(line, separator)]
-            if not separator and (not headings or line[0] in ";#"):
+            if sum(map(bool, headings)) < 2 or (not separator and line[0] in ";#"):
                 continue
             named = len({column.position for column in layout.locate(headings).values()})
             # Prose, which may well say "user" and "job", names few fields for its length.

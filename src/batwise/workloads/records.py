@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from batwise.workloads import schema
 from batwise.workloads.errors import LogError
+from batwise.workloads.ids import repeated
 
 MAX_RECORDS = 30_000_000
 UNFINISHED = ("PENDING", "RUNNING", "SUSPENDED", "CONFIGURING")
@@ -59,10 +60,10 @@ def _stored(name: str, values: Any) -> Any:
 
 def _says_something(values: Any) -> bool:
     if values.dtype.kind == "f":
-        return not np.isnan(values).all()
+        return not np.isnan(values[:1]).all() or not np.isnan(values).all()
     if values.dtype.kind in "bi":
         return bool(values.dtype.kind == "i" or values.any())
-    return bool((values != "").any())
+    return bool((values[:100] != "").any() or (values != "").any())
 
 
 def all_columns(table: pd.DataFrame) -> pd.DataFrame:
@@ -153,14 +154,16 @@ def _copies(table: pd.DataFrame, identified: np.ndarray, ends: np.ndarray) -> np
     copies = np.zeros(len(table), bool)
     if len(ends) == 1 and not identified.any():
         return copies
-    rows = np.flatnonzero(table["id" if "id" in table else "submit"].duplicated(keep=False))
+    rows = np.flatnonzero(repeated(table["id" if "id" in table else "submit"]))
     suspects = table[table.columns.intersection(_SAME_RUN)].take(rows).reset_index(drop=True)
+    if not len(rows):
+        return copies
     run = suspects.groupby(list(suspects), dropna=False, sort=False).ngroup()
     # The second of two like jobs in one file is a copy only of the second in another.
     file = np.searchsorted(ends, rows, side="right")
     turn = run.groupby([run, file]).cumcount().where(~identified[rows], 0)
     copies[rows] = pd.DataFrame({"run": run, "turn": turn}).duplicated()
-    if "state" in table and "id" in table and len(rows):
+    if "state" in table and "id" in table:
         state = table["state"].take(rows).reset_index(drop=True)
         progress = (state != "PENDING").astype(int) + ~state.isin(UNFINISHED)
         job = [suspects["id"], suspects.get("submitted", suspects["submit"])]

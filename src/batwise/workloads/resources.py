@@ -12,8 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from batwise.workloads import fields, spellings
-from batwise.workloads.cells import Cells, Distinct, marks
+from batwise.workloads.cells import Cells
 from batwise.workloads.fields import first_positive, lenient_numbers
+from batwise.workloads.texts import (
+    TEXT,
+    Distinct,
+    matching,
+)
 
 _GPUS = re.compile(r"(?:^|,)(?:gres[/:])?gpu(?::([^,=:(]+?))??(?:[=:](\d+))?(?:\([^)]*\))?(?=,|$)")
 _PER_CPU_FLAGS = (2**31, 2**63)
@@ -24,7 +29,7 @@ class _Tres:
 
     def __init__(self, cells: Cells, name: str) -> None:
         self.cells, self.name = cells, name
-        self.lists = Distinct.of(cells[name]) if name in cells else None
+        self.lists = Distinct.of(_without_energy(cells[name])) if name in cells else None
 
     def amount(self, resource: str, convert: Callable[[str], float]) -> np.ndarray:
         amounts = self.lists and self.lists.extract(rf"(?:^|,){resource}=(?P<it>[^,]*)")
@@ -43,6 +48,22 @@ class _Tres:
 
     def texts(self, convert: Callable[[str], str]) -> pd.Categorical | None:
         return self._generic and self._generic.categories(convert)
+
+
+def _without_energy(lists: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Each job's own count of joules would make every list distinct."""
+    if not matching(lists[len(lists) // 2 :][:1000], "energy=").any():
+        return lists
+    chunks = []
+    for chunk in lists.chunks:
+        halves = pc.split_pattern(chunk, "energy=", max_splits=1)
+        rest = pc.ascii_ltrim(halves.flatten(), "0123456789")
+        chunks.append(
+            pc.binary_join(
+                pa.ListArray.from_arrays(halves.offsets, rest), pa.scalar("energy=", TEXT)
+            )
+        )
+    return pa.chunked_array(chunks, TEXT)
 
 
 def resources(cells: Cells) -> dict[str, Any]:
@@ -70,10 +91,10 @@ def resources(cells: Cells) -> dict[str, Any]:
     asked_procs = first_positive(requested_procs, procs)
     memory, requested_memory = _requested_memory(cells, asked_procs, nodes, asked)
     requested_gpus = lenient_numbers(cells, "requested_gpus", spellings.count)
-    requested_gpus = np.fmax(requested_gpus, asked.gpus())
+    requested_gpus = fields.largest(requested_gpus, asked.gpus())
     if "gres" in cells:  # Slurm's older form, which counts for each node.
         requested_gpus = np.fmax(requested_gpus, np.nan_to_num(gres.gpus()) * np.fmax(nodes, 1))
-    gpus = np.fmax(lenient_numbers(cells, "gpus", spellings.count), held.gpus())
+    gpus = fields.largest(lenient_numbers(cells, "gpus", spellings.count), held.gpus())
     asked_type = _either(
         _own(cells, "requested_gpu_type"), asked.texts(gpu_type), gres.texts(gpu_type)
     )
@@ -82,10 +103,12 @@ def resources(cells: Cells) -> dict[str, Any]:
         "requested_procs": requested_procs,
         "nodes": nodes,
         "requested_nodes": requested_nodes,
-        "memory": np.where(np.isnan(memory), held_memory / procs, memory),
+        "memory": first_positive(memory, held_memory / procs),
         "requested_memory": requested_memory,
         "held_memory": held_memory,
-        "gpus": np.where(np.isnan(gpus), requested_gpus, gpus),
+        "gpus": np.where(np.isnan(gpus), requested_gpus, gpus)
+        if "held_tres" in cells or "gpus" in cells
+        else requested_gpus,
         "requested_gpus": requested_gpus,
         "gpu_type": _either(_own(cells, "gpu_type"), held.texts(gpu_type), asked_type),
         "requested_gpu_type": asked_type,
@@ -124,10 +147,10 @@ def _requested_memory(
     size = lenient_numbers(
         cells, "memory", lambda text: spellings.kibibytes(text, unit or 1024), requests
     )
-    scope = requests.numbers(lambda text: "cn".find(text[-1:].lower() or "?"))
-    total = first_positive(
-        np.select([scope == 0, scope == 1], [procs, np.fmax(nodes, 1)], 1) * size, total
-    )
+    for scope, times in (("c", procs), ("n", np.fmax(nodes, 1))):
+        if (marked := matching(requests.values, rf"(?i){scope}\s*$")).any():
+            size = np.where(marked.take(requests.codes), size * times, size)
+    total = first_positive(size, total)
     return total / procs, total
 
 
@@ -181,7 +204,7 @@ def _either(*choices: pd.Categorical | None) -> pd.Categorical | None:
 def _said_exclusive(cells: Cells) -> np.ndarray:
     said = fields.numbers(cells, "exclusive", spellings.yes) == 1
     if "submit_line" in cells:
-        said |= marks(pc.match_substring_regex(cells["submit_line"], r" --exclusive( |$)"))
+        said |= matching(cells["submit_line"], r" --exclusive( |$)")
     return said
 
 

@@ -7,7 +7,8 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import IO, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,24 +21,31 @@ MAX_BYTES = 32 * 2**30
 MAX_JSON_BYTES = 512 * 2**20
 MAX_LINES = 100_000_000
 MAX_LINE_LENGTH = 2**17
-BLOCK_BYTES = 2**21
+BLOCK_BYTES = 2**22
+_CACHED_BYTES = 2**18
 _HEAD_BYTES = 2**20
+_LINE_FEED = ord("\n")
 _HEAD_LINES = 50
 _LONGEST_HEAD_LINE = 20_000
 
 
-class Block(NamedTuple):
+@dataclass
+class Block:
     """Whole lines of valid UTF-8, each ended by a line feed."""
 
-    content: bytes
+    content: bytearray
     first: int
     """The number of the first line."""
     edges: np.ndarray
     """Where each line begins, and at last where the block ends."""
 
     @property
+    def count(self) -> int:
+        return len(self.edges) - 1
+
+    @property
     def numbers(self) -> np.ndarray:
-        return np.arange(self.first, self.first + len(self.edges) - 1)
+        return np.arange(self.first, self.first + self.count)
 
     def line(self, number: int) -> str:
         start, end = self.edges[number - self.first : number - self.first + 2]
@@ -49,21 +57,22 @@ class Block(NamedTuple):
     def array(self) -> pa.Array:
         """The lines, with their line feeds."""
         buffers = pa.py_buffer(self.edges), pa.py_buffer(self.content)
-        return pa.LargeStringArray.from_buffers(len(self.edges) - 1, *buffers)
+        return pa.LargeStringArray.from_buffers(self.count, *buffers)
 
-    def split(self, count: int) -> tuple["Block", "Block"]:
-        """The first `count` lines, and the rest."""
-        at = self.edges[count]
-        return (
-            Block(self.content[:at], self.first, self.edges[: count + 1]),
-            Block(self.content[at:], self.first + count, self.edges[count:] - at),
-        )
+    def from_line(self, number: int) -> "Block":
+        edges = self.edges[min(number - self.first, self.count) :]
+        return Block(self.content[edges[0] :], number, edges - edges[0])
+
+    def cut_off(self, count: int) -> bytearray:
+        """Keep the first `count` lines, and return the rest."""
+        self.edges = self.edges[: count + 1]
+        return _cut_off(self.content, self.edges[-1])
 
 
 class Source:
     """The content can be read once, by `blocks`, `lines` or `text`."""
 
-    def __init__(self, stream: IO[bytes], most_lines: int | None = None) -> None:
+    def __init__(self, stream: Any, most_lines: int | None = None) -> None:
         self._most_lines = most_lines or MAX_LINES
         self._stream, self._size, self._digest = stream, 0, hashlib.sha256()
         self._start = self._read(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
@@ -107,42 +116,46 @@ class Source:
         """
         pending, first, ended = self._start, 1, False
         while not ended:
-            chunk = self._read(BLOCK_BYTES)
-            pending, ended = pending + chunk, not chunk
-            if ended and pending[-1:] not in b"\r\n":
-                pending += b"\n"
+            content = self._read(BLOCK_BYTES, after=pending)
+            ended = len(content) == len(pending)
+            if ended and content[-1:] not in b"\r\n":
+                content += b"\n"
             # A carriage return at the very end may be half of a CRLF.
-            cut = max(pending.rfind(b"\n"), pending.rfind(b"\r", 0, None if ended else -1)) + 1
-            block, pending = _block(pending[:cut], first), pending[cut:]
+            cut = content.rfind(b"\n") + 1
+            pending = _cut_off(content, content.rfind(b"\r", cut, None if ended else -1) + 1 or cut)
+            block = _block(content, first)
             if len(pending) > MAX_LINE_LENGTH:
-                raise _too_long(first + len(block.edges) - 1)
+                raise _too_long(first + block.count)
             if whole_rows and not ended:
-                block, rest = block.split(whole_rows(block))
-                pending = rest.content + pending
-            first += len(block.edges) - 1
+                pending = block.cut_off(whole_rows(block)) + pending
+            first += block.count
             if first - 1 > self._most_lines:
                 raise _over_the_limit(f"{self._most_lines:,} lines")
             if block.first <= skip:
-                block = block.split(min(skip + 1, first) - block.first)[1]
-            if block.content:
+                block = block.from_line(skip + 1)
+            if block.count:
                 yield block
 
-    def _read(self, size: int) -> bytes:
+    def _read(self, size: int, after: bytes | bytearray = b"") -> bytearray:
+        """Into one buffer, since fresh memory for each copy of it costs more than the parsing."""
+        content = bytearray(len(after) + size)
+        content[: len(after)] = after
         try:
-            chunk = self._stream.read(size)
+            count = self._stream.readinto(memoryview(content)[len(after) :])
         except MemoryError:
             raise
         except Exception as error:  # Each decompressor has exceptions of its own.
             raise _unreadable(error) from error
-        self._size += len(chunk)
-        self._digest.update(chunk)
-        if b"\0" in chunk:
+        del content[len(after) + count :]
+        self._size += count
+        self._digest.update(memoryview(content)[len(after) :])
+        if b"\0" in content:
             raise LogError(
                 "not UTF-8 text; save a workbook or UTF-16 file as UTF-8 CSV, and unpack a zip or "
                 "tar archive"
             )
         _check_size(self._size)
-        return chunk
+        return content
 
 
 @contextmanager
@@ -160,19 +173,30 @@ def open_source(path: str, most_lines: int | None = None) -> Iterator[Source]:
         yield Source(stream, most_lines)
 
 
-def _normalized(content: bytes) -> bytes:
+def _cut_off(content: bytearray, at: int) -> bytearray:
+    rest = content[at:]
+    del content[at:]
+    return rest
+
+
+def _normalized(content: bytearray) -> bytearray:
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if content.isascii():
         return content
     # Escapes, unlike replacement characters, keep two names apart that differ in one stray byte.
     # Files that were appended to each other may each bring a byte-order mark.
-    return content.decode(errors="backslashreplace").replace("\n\ufeff", "\n").encode()
+    return bytearray(content.decode(errors="backslashreplace").replace("\n\ufeff", "\n"), "utf-8")
 
 
-def _block(content: bytes, first: int) -> Block:
+def _block(content: bytearray, first: int) -> Block:
     content = _normalized(content)
-    edges = np.append(0, np.flatnonzero(np.frombuffer(content, np.uint8) == ord("\n")) + 1)
+    characters = np.frombuffer(content, np.uint8)
+    starts = range(0, len(content), _CACHED_BYTES)
+    ends = (
+        np.flatnonzero(characters[at : at + _CACHED_BYTES] == _LINE_FEED) + at + 1 for at in starts
+    )
+    edges = np.concatenate([[0], *ends])
     for long in np.flatnonzero(np.diff(edges) > MAX_LINE_LENGTH + 1)[:1]:
         raise _too_long(first + long)
     return Block(content, first, edges)

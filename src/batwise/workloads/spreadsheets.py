@@ -4,8 +4,15 @@ import numpy as np
 import pyarrow.compute as pc
 
 from batwise.workloads import spellings
-from batwise.workloads.cells import Cells, floats, marks
+from batwise.workloads.cells import Cells
 from batwise.workloads.columns import COUNTS, DURATIONS, INSTANTS, SIZES
+from batwise.workloads.texts import (
+    floats,
+    holds,
+    initials,
+    is_digit,
+    matching,
+)
 
 _SUMMARY = (
     r"(?i)^\W*(grand |sub-?)?(tota(l|ls|le|al|ux)|sum|summe|somme|suma|gesamt\w*|ergebnis|average"
@@ -18,10 +25,10 @@ _SAMPLE = 100_000
 
 def drop_totals(cells: Cells) -> None:
     """Such a row is labelled and has no user, or it is the last and holds the others' sums."""
-    totals = marks(pc.match_substring_regex(cells.columns[0], _SUMMARY))
+    totals = matching(cells.columns[0], _SUMMARY, ~is_digit(initials(cells.columns[0])))
     texts = [name for name in ("user", "state", "queue") if name in cells]
     for name in [name for name in texts if cells.found[name].position > 0][:1]:
-        totals &= marks(pc.equal(pc.utf8_trim_whitespace(cells[name]), ""))
+        totals = matching(cells[name], r"^\s*$", totals)
     if len(totals) > 2 and _last_is_the_sum(cells):
         totals[-1] = True
     if totals.any():
@@ -59,11 +66,11 @@ def read_grouped_thousands(cells: Cells, *, decimal_commas: bool) -> None:
     samples = {name: cells[name][:_SAMPLE] for name in names}
 
     def anywhere(pattern: str) -> bool:
-        return any(
-            pc.any(pc.match_substring_regex(each, pattern)).as_py() for each in samples.values()
-        )
+        return any(matching(each, pattern).any() for each in samples.values())
 
-    doubtful = {name: marks(pc.match_substring_regex(samples[name], _GROUPED)) for name in names}
+    doubtful = {
+        name: matching(samples[name], _GROUPED) for name in names if holds(samples[name], ".")
+    }
     doubtful = {name: rows for name, rows in doubtful.items() if rows.any()}
     if not doubtful or anywhere(r"^\s*-?(\d*\.(\d{1,2}|\d{4,})|(0|\d{4,})\.\d+)\s*$"):
         return

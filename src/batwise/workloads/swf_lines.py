@@ -1,5 +1,6 @@
 """Split the lines of SWF into numbers, as the standard spells them or as a spreadsheet does."""
 
+import contextlib
 import itertools
 import re
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ FIELDS = (
     "group", "executable", "queue", "partition", "preceding job", "think time",
 )  # fmt: skip
 _UNUSED = ("CPU time", "used memory", "preceding job", "think time")
+_USED = [at for at, name in enumerate(FIELDS) if name not in _UNUSED]
 _NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
 # A spreadsheet quotes a comment that holds its separator, and saves an empty row as separators.
 _COMMENT = re.compile(r'[\s",]*([;#]|$)')
@@ -60,7 +62,7 @@ def read_fields(source: Source) -> tuple[str, dict[str, np.ndarray]]:
         table = _by_column(block, usual) or _by_line(block, separator, width)
         for name, each in pieces.items():
             each.append(table[FIELDS.index(name)])
-    return header, {name: np.concatenate(pieces.pop(name)) for name in list(pieces)}
+    return header, {name: np.concatenate(pieces.pop(name), dtype=float) for name in list(pieces)}
 
 
 def _separator(line: str) -> str | None:
@@ -89,7 +91,7 @@ def _header_and_first_jobs(blocks: Iterator[Block]) -> tuple[str, Block]:
     """A title may stand above the comments, and a row of column names above the jobs."""
     header, commented = [], False
     for block in blocks:
-        for number in range(block.first, block.first + len(block.edges) - 1):
+        for number in range(block.first, block.first + block.count):
             line = block.line(number)
             if _COMMENT.match(line):
                 commented = commented or any(map(str.isalpha, line))
@@ -98,7 +100,7 @@ def _header_and_first_jobs(blocks: Iterator[Block]) -> tuple[str, Block]:
                 or re.match(r"\s*[0-9]+(\s+-?[0-9]|\s*$)", line)
                 or (commented and not re.search(r"sub|time", line, re.IGNORECASE))  # damaged
             ):
-                return "\n".join(header), block.split(number - block.first)[1]
+                return "\n".join(header), block.from_line(number)
             header += [line] if line and len(header) < 10_000 else []
     raise NoJobs
 
@@ -108,35 +110,37 @@ def _job_lines(block: Block) -> Iterator[tuple[int, str]]:
     return ((number, line) for number, line in lines if not _COMMENT.match(line))
 
 
-def _by_column(block: Block, width: int) -> list[np.ndarray] | None:
+def _by_column(block: Block, width: int) -> dict[int, np.ndarray] | None:
     """The fields, if the block holds only jobs that are spelled just as the standard says."""
-    content = block.content.replace(b"\t", b" ")
+    content = block.content.replace(b"\t", b" ") if b"\t" in block.content else block.content
     characters = np.frombuffer(content, np.uint8)
     # Arrow takes one separator between fields, so each space that follows another goes.
     wanted = characters != ord(" ")
     wanted[1:] |= characters[:-1] > ord(" ")
-    content = (characters * wanted).tobytes().translate(None, b"\0")
-    if content.endswith(b" \n"):
-        content = content.replace(b" \n", b"\n")
+    squeezed = np.multiply(characters, wanted, out=wanted.view(np.uint8)).tobytes()
+    squeezed = squeezed.translate(None, b"\0")
+    if squeezed.endswith(b" \n"):
+        squeezed = squeezed.replace(b" \n", b"\n")
     names = list(map(str, range(width)))
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.py_buffer(content),
-            pyarrow.csv.ReadOptions(
-                column_names=names, use_threads=False, block_size=len(content) + 1
-            ),
-            pyarrow.csv.ParseOptions(delimiter=" ", quote_char=False),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.float64()), null_values=[]
-            ),
-        )
-    except pa.ArrowInvalid:
-        return None
-    columns = [column.to_numpy() for column in table.columns[: len(FIELDS)]]
-    return columns if all(_plausible(*each).all() for each in enumerate(columns)) else None
+    for number in (pa.int64(), pa.float64()):  # Integers are read faster.
+        with contextlib.suppress(pa.ArrowInvalid):
+            table = pyarrow.csv.read_csv(
+                pa.py_buffer(squeezed),
+                pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**18),
+                pyarrow.csv.ParseOptions(delimiter=" ", quote_char=False),
+                pyarrow.csv.ConvertOptions(
+                    include_columns=list(map(str, _USED)),
+                    column_types=dict.fromkeys(names, number),
+                    null_values=[],
+                ),
+            )
+            columns = {at: table[str(at)].to_numpy() for at in _USED}
+            plausible = all(_plausible(*each).all() for each in columns.items())
+            return columns if plausible else None
+    return None
 
 
-def _by_line(block: Block, separator: str | None, width: int | None) -> list[np.ndarray]:
+def _by_line(block: Block, separator: str | None, width: int | None) -> dict[int, np.ndarray]:
     """The slower way, which takes a spreadsheet's spellings and can name a damaged line."""
     lines = list(_job_lines(block))
     table = np.empty((len(lines), len(FIELDS)))
@@ -155,9 +159,10 @@ def _by_line(block: Block, separator: str | None, width: int | None) -> list[np.
     for row, column in np.argwhere(~plausible)[:1]:
         cause = f"{table[row, column]:g} is not a possible {FIELDS[column]} field"
         raise LogError(cause, f"line {lines[row][0]}")
-    return list(table.T)
+    return dict(enumerate(table.T))
 
 
 def _plausible(position: int, values: np.ndarray) -> np.ndarray:
     within = np.abs(values) <= _LARGEST[position]
-    return within & (values == np.floor(values)) if position in _WHOLE else within
+    whole = position not in _WHOLE or values.dtype.kind == "i"
+    return within if whole else within & (values == np.floor(values))

@@ -11,16 +11,21 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from batwise.workloads import aligned
-from batwise.workloads.cells import TEXT, Cells, Row, marks, positions_of, table_of
+from batwise.workloads.cells import Cells, Row, positions_of, table_of
 from batwise.workloads.columns import INSTANTS, Column, Layout
 from batwise.workloads.errors import LogError
 from batwise.workloads.header import Header, is_comment
 from batwise.workloads.repair import Repair
 from batwise.workloads.source import Block, Source
+from batwise.workloads.texts import (
+    TEXT,
+    initials,
+    is_digit,
+    matching,
+)
 
 _LINES_HELD_BACK = 200
 
@@ -37,7 +42,7 @@ def split_table(source: Source, header: Header, layout: Layout) -> Cells:
         else:
             table, numbers = _by_column(block, header, found)
         trusted = _trusted(table, numbers, block, header, found)
-        if len(numbers) == len(block.numbers) and trusted.all():
+        if len(numbers) == block.count and trusted.all():
             return table, numbers
         doubtful = np.diff(block.edges) > (0 if header.quoted else 1)  # empty lines need no look
         doubtful[numbers[trusted] - block.first] = False
@@ -63,7 +68,7 @@ def split_table(source: Source, header: Header, layout: Layout) -> Cells:
 
 def _whole_rows(block: Block, header: Header) -> int:
     """The lines before the last one that surely begins a row, if that is near the end."""
-    count = len(block.edges) - 1
+    count = block.count
     inside_quotes = header.quoted and b'"' in block.content and block.content.count(b'"') % 2 == 1
     for position in range(count - 1, max(count - _LINES_HELD_BACK, 0), -1):
         pair = [block.line(block.first + at) for at in (position - 1, position)]
@@ -107,7 +112,7 @@ def _by_column(
         ),
     )
     # With a line break inside quotes, Arrow's rows are not the file's lines.
-    if len(table) + len(misfits) != len(block.numbers):
+    if len(table) + len(misfits) != block.count:
         return table_of([], found)
     return table, np.delete(block.numbers, misfits)
 
@@ -117,8 +122,9 @@ def _trusted(
 ) -> np.ndarray:
     """The rows that are jobs as they stand, and not empty, a header or part of a broken row."""
     times = table[str(next(found[name] for name in INSTANTS if name in found).position)]
-    trusted = marks(pc.match_substring_regex(times, r"^ *[^ ]* ?[^ ]*[0-9]"))
-    if header.separator and not header.quoted and len(numbers) < len(block.numbers):
+    trusted = is_digit(initials(times))
+    trusted |= matching(times, r"^ *[^ ]* ?[^ ]*[0-9]", ~trusted)
+    if header.separator and not header.quoted and len(numbers) < block.count:
         short = [
             number
             for number in np.setdiff1d(block.numbers, numbers, assume_unique=True).tolist()

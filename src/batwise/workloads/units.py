@@ -1,22 +1,23 @@
 """Notice a table whose numbers seem to be in another unit than they were read in."""
 
-import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from batwise.durations import DAY, MINUTE
 from batwise.workloads import schema
 from batwise.workloads.cells import Cells
 from batwise.workloads.errors import LogError
+from batwise.workloads.texts import matching
 
+_SAMPLE = 20_000
 _MOST_MEMORY = 2**29
 """KiB for each processor: half a TiB, which the typical job of no site asks for."""
 
 
 def check_units(cells: Cells, records: pd.DataFrame) -> list[str]:
     """Warnings that say how to give the right unit."""
+    records = records.filter(["runtime", "walltime", "memory"])[:: len(records) // _SAMPLE + 1]
     notes = [_walltime_note(cells, records)]
-    if "memory" in cells and schema.column(records, "memory").pipe(_typical) > _MOST_MEMORY:
+    if "memory" in cells and _typical(schema.column(records, "memory")) > _MOST_MEMORY:
         heading = cells.found["memory"].heading
         notes.append(
             f"the unit of {heading} looks wrong, since most jobs request over 512 GiB for each "
@@ -26,8 +27,7 @@ def check_units(cells: Cells, records: pd.DataFrame) -> list[str]:
 
 
 def _typical(values: pd.Series) -> float:
-    sample = values.to_numpy()[:: len(values) // 10_000 + 1]
-    return float(np.median(sample[sample > 0])) if (sample > 0).any() else 0.0
+    return float(values[values > 0].median())
 
 
 def _walltime_note(cells: Cells, records: pd.DataFrame) -> str | None:
@@ -43,7 +43,7 @@ def _walltime_note(cells: Cells, records: pd.DataFrame) -> str | None:
         return None
 
     def spelled(pattern: str) -> bool:
-        return bool(pc.any(pc.match_substring_regex(cells["walltime"][:1000], pattern)).as_py())
+        return bool(matching(cells["walltime"][:1000], pattern).any())
 
     option = f"give --columns walltime={column.heading}"
     beyond = runtime > 2 * walltime

@@ -70,6 +70,7 @@ FORMS = {
     "a list of columns": (ROWS, HEADER.replace("JobName", "JobName%30").split("|")),
     "--delimiter": (SACCT.replace("|", "\x1f"), None),
     "semicolons": ("Jobs of 2024\n\n" + SACCT.replace("|", ";") + ";;;\n", None),
+    "a rule": (SACCT.replace("\n", "\n" + "-|" * 11 + "-\n", 1), None),
     "tabs in capitals": (f"{HEADER.upper()}\n{ROWS}".replace("|", "\t"), None),
     "dotted dates": (SACCT.replace("2024-01-01T", "01.01.2024 "), None),
     "spaced dates": (SACCT.replace("2024-01-01T", "2024-01-01 "), None),

@@ -16,12 +16,7 @@ from batwise.workloads.dates import FIRST_DATE
 from batwise.workloads.ids import as_numbers
 from batwise.workloads.records import UNFINISHED, Records
 from batwise.workloads.resources import resources
-from batwise.workloads.texts import (
-    holds,
-    marks,
-    matching,
-    trimmed,
-)
+from batwise.workloads.texts import holds, marks, matching, trimmed
 
 _FAR_FUTURE = 4.2e9
 _LEAST_SUSPENSION = 2
@@ -59,8 +54,10 @@ def parse_records(cells: Cells, zone: zoneinfo.ZoneInfo | None) -> Records:
 
 def _steps(cells: Cells) -> np.ndarray:
     steps = np.zeros(len(cells.lines), bool)
-    if "slurm_id" in cells and holds(cells["slurm_id"], "."):
-        steps = matching(cells["slurm_id"], r"^\s*\d[\w+]*\.(\w+|\w*\+)\s*$")
+    only_raw = "slurm_id" not in cells and "id" in cells and cells.found["id"].key == "jobidraw"
+    name = "id" if only_raw else "slurm_id"
+    if name in cells and holds(cells[name], "."):
+        steps = matching(cells[name], r"^\s*\d[\w+]*\.(\w+|\w*\+)\s*$")
     # Ids that all end in .0 have been through a column of floats.
     return steps & ~steps.all()
 
@@ -92,8 +89,15 @@ def _identified(cells: Cells) -> np.ndarray:
 
 
 def _times(cells: Cells, zone: zoneinfo.ZoneInfo | None, order: np.ndarray) -> dict[str, Any]:
-    runtime, suspended = fields.durations(cells, "runtime"), fields.durations(cells, "suspended")
-    read = {name: fields.instants(cells, name) for name in INSTANTS}
+    runtime = fields.durations(cells, "runtime")
+    suspended = fields.lenient_numbers(
+        cells,
+        "suspended",
+        lambda text: spellings.duration(text, cells.found["suspended"].unit or 1),
+    )
+    # In a workload's own jobs, `submit` has been worked out already.
+    own = "wait" in cells and ("submitted" in cells or "array_id" in cells) and "start" not in cells
+    read = {name: fields.instants(cells, name) for name in INSTANTS if own or name != "submitted"}
     times = {name: seconds for name, (seconds, _) in read.items()}
     local = {name: seconds for name, (seconds, is_local) in read.items() if is_local}
     if zone and local:
@@ -110,8 +114,6 @@ def _times(cells: Cells, zone: zoneinfo.ZoneInfo | None, order: np.ndarray) -> d
     )
     if "suspended" not in cells and "runtime" in cells and "elapsed" in cells.found["runtime"].key:
         suspended = np.where(span - runtime >= _LEAST_SUSPENSION, span - runtime, 0)
-    # In a workload's own jobs, `submit` has been worked out already.
-    own = "wait" in cells and ("submitted" in cells or "array_id" in cells) and "start" not in cells
     submit = times["submit"] if own else np.fmax(times["submit"], times["eligible"])
     return {
         "state": state,

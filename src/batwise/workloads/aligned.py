@@ -14,10 +14,7 @@ from batwise.workloads.errors import LogError
 from batwise.workloads.header import Header, is_comment
 from batwise.workloads.repair import FREE_TEXT, shapes_of
 from batwise.workloads.source import Block
-from batwise.workloads.texts import (
-    TEXT,
-    marks,
-)
+from batwise.workloads.texts import TEXT, marks
 
 _NAMES = ("user", "group", "queue", "qos", "application", "workdir", "constraints", "reservation")
 

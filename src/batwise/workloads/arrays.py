@@ -8,13 +8,7 @@ import pyarrow.compute as pc
 
 from batwise.workloads import fields, spellings
 from batwise.workloads.cells import Cells
-from batwise.workloads.texts import (
-    Distinct,
-    floats,
-    holds,
-    marks,
-    trimmed,
-)
+from batwise.workloads.texts import Distinct, floats, holds, marks, trimmed
 
 _THROTTLE_OPTION = r" (?:--array[= ]|-a ?)[-\d,:]+%(?P<it>\d{1,9})"
 

@@ -5,7 +5,6 @@ import zoneinfo
 from collections.abc import Mapping
 
 import numpy as np
-import pandas as pd
 
 from batwise.durations import DAY
 from batwise.errors import BatwiseError
@@ -38,29 +37,44 @@ def unix_times(
     early, late = {}, {}
     for name, clock in readings.items():
         early[name], late[name] = _meanings(clock, zone)
-    times = dict(early)
+    rows = np.flatnonzero(np.logical_or.reduce([late[name] > early[name] for name in early]))
+    times = {name: each[rows] for name, each in early.items()}
+    late = {name: each[rows] for name, each in late.items()}
     if "submit" in times:
-        times["submit"] = _in_order_of_ids(early["submit"], late["submit"], ids)
+        times["submit"] = _in_order_of_ids(times["submit"], late["submit"], ids[rows])
     if {"start", "end"} <= times.keys():
         for name, other, sign in (("start", "end", -1), ("end", "start", 1)):
-            implied = times[other] + sign * spans
+            implied = times[other] + sign * spans[rows]
             times[name] = np.where(np.abs(late[name] - implied) <= 2, late[name], times[name])
-    before = np.float64(np.nan)
+    before = np.full(len(rows), np.nan)
     for name in times:
-        times[name] = np.where(times[name] < before, late[name], times[name])
-        before = np.fmax(before, times[name])
-    return times
+        early[name][rows] = np.where(times[name] < before, late[name], times[name])
+        before = np.fmax(before, early[name][rows])
+    return early
 
 
 def _meanings(clock: np.ndarray, zone: datetime.tzinfo) -> tuple[np.ndarray, np.ndarray]:
-    codes, steps = pd.factorize(np.nan_to_num(clock) // _STEP * _STEP)
-    offsets = np.zeros((2, len(steps)))
-    for position, step in enumerate(steps.tolist()):
-        moment = _ZERO + datetime.timedelta(seconds=max(step, 0))
-        for fold in (0, 1):
-            offset = zone.utcoffset(moment.replace(fold=fold))
-            offsets[fold, position] = offset.total_seconds() if offset else 0
-    return clock - offsets[0][codes], clock - offsets.min(axis=0)[codes]
+    """The earlier and the later Unix time at which the clock showed each reading."""
+
+    def offsets(reading: int) -> tuple[float, float]:
+        moment = _ZERO + datetime.timedelta(seconds=reading)
+        first, second = (zone.utcoffset(moment.replace(fold=fold)) for fold in (0, 1))
+        seconds = [offset.total_seconds() if offset else 0.0 for offset in (first, second)]
+        return seconds[0], min(seconds)
+
+    ends = np.nan_to_num(
+        [np.fmin.reduce(clock, initial=np.nan), np.fmax.reduce(clock, initial=np.nan)]
+    )
+    first, last = (int(max(end, 0) // DAY) * DAY for end in ends)
+    changes = {first: offsets(first)}
+    for day in range(first, last + DAY, DAY):
+        if offsets(day) != offsets(day + DAY):
+            changes |= {step: offsets(step) for step in range(day, day + DAY + _STEP, _STEP)}
+    period = (
+        np.searchsorted(list(changes)[1:], clock, side="right") if changes.keys() - {first} else 0
+    )
+    earlier, later = np.array(list(changes.values())).T
+    return clock - earlier[period], clock - later[period]
 
 
 def _in_order_of_ids(early: np.ndarray, late: np.ndarray, ids: np.ndarray) -> np.ndarray:

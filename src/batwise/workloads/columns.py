@@ -120,7 +120,9 @@ class Layout:
                 found[name] = Column(at, headings[at], unit or _UNITS.get(name, {}).get(word))
             elif name in _UNITS and not chosen:
                 for at, (key, word) in with_units:
-                    if key in keys and word in _UNITS[name]:
+                    # A column called `start hour` is not a count of hours.
+                    fits = name not in INSTANTS or _UNITS[name].get(word, 1) <= 1
+                    if key in keys and word in _UNITS[name] and fits:
                         found.setdefault(name, Column(at, headings[at], _UNITS[name][word]))
         if "submitted" in found and found["submitted"] == found.get("submit"):
             del found["submitted"]

@@ -12,14 +12,7 @@ from pandas.tseries.api import guess_datetime_format
 from batwise.durations import MAX_SECONDS
 from batwise.workloads import spellings
 from batwise.workloads.errors import BadValue
-from batwise.workloads.texts import (
-    Distinct,
-    floats,
-    holds,
-    initials,
-    is_digit,
-    matching,
-)
+from batwise.workloads.texts import Distinct, floats, holds, initials, is_digit, matching
 
 FIRST_DATE = 3e8
 """Times from 1979 on are dates; smaller ones count from the start of the log."""

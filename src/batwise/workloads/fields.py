@@ -14,14 +14,7 @@ from batwise.durations import DAY, HOUR, MINUTE
 from batwise.workloads import dates, spellings
 from batwise.workloads.cells import Cells
 from batwise.workloads.errors import BadValue
-from batwise.workloads.texts import (
-    Distinct,
-    floats,
-    initials,
-    marks,
-    matching,
-    trimmed,
-)
+from batwise.workloads.texts import Distinct, floats, initials, marks, matching, trimmed
 
 _NO_LABEL = ("(null)", "-1", "None assigned")
 _CLOCK = r"^(?:(?P<d>\d{1,4})-)?(?P<h>\d{1,5}):(?P<m>\d\d):(?P<s>\d\d)$"

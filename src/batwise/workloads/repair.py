@@ -91,7 +91,7 @@ class Repair:
 
     def _continues(self, row: list[str], line: str, cells: list[str]) -> bool:
         """A line goes on with the one before if that stopped in free text, unless it is a job."""
-        if not self.free or len(row) <= self.free[0] or line.startswith("sacct: "):
+        if not self.free or len(row) <= self.free[0] or line.startswith(("sacct: ", "```")):
             return False
         # Text that merely starts as a job does, such as `1|2`, has few fields.
         is_job = len(cells) >= self.width

@@ -1,74 +1,21 @@
 """What each job of a table requested and what it held: processors, nodes, memory and GPUs."""
 
-import functools
-import math
-import re
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from batwise.workloads import fields, spellings
 from batwise.workloads.cells import Cells
 from batwise.workloads.fields import first_positive, lenient_numbers
-from batwise.workloads.texts import (
-    TEXT,
-    Distinct,
-    matching,
-)
-
-_GPUS = re.compile(r"(?:^|,)(?:gres[/:])?gpu(?::([^,=:(]+?))??(?:[=:](\d+))?(?:\([^)]*\))?(?=,|$)")
-_PER_CPU_FLAGS = (2**31, 2**63)
-
-
-class _Tres:
-    """A column of trackable resources (TRES), such as `cpu=4,mem=8G,gres/gpu=1`."""
-
-    def __init__(self, cells: Cells, name: str) -> None:
-        self.cells, self.name = cells, name
-        self.lists = Distinct.of(_without_energy(cells[name])) if name in cells else None
-
-    def amount(self, resource: str, convert: Callable[[str], float]) -> np.ndarray:
-        amounts = self.lists and self.lists.extract(rf"(?:^|,){resource}=(?P<it>[^,]*)")
-        return lenient_numbers(self.cells, self.name, convert, amounts)
-
-    @functools.cached_property
-    def _generic(self) -> Distinct | None:
-        """Without the amounts that differ from job to job. An empty list stays empty."""
-        pattern = r"\b(billing|cpu|energy|mem|node|fs/disk|vmem|pages)=[^,]*"
-        return self.lists and self.lists.apply(
-            lambda values: pc.replace_substring_regex(values, pattern, "-")
-        )
-
-    def gpus(self) -> np.ndarray:
-        return lenient_numbers(self.cells, self.name, _gpus, self._generic)
-
-    def texts(self, convert: Callable[[str], str]) -> pd.Categorical | None:
-        return self._generic and self._generic.categories(convert)
-
-
-def _without_energy(lists: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Each job's own count of joules would make every list distinct."""
-    if not matching(lists[len(lists) // 2 :][:1000], "energy=").any():
-        return lists
-    chunks = []
-    for chunk in lists.chunks:
-        halves = pc.split_pattern(chunk, "energy=", max_splits=1)
-        rest = pc.ascii_ltrim(halves.flatten(), "0123456789")
-        chunks.append(
-            pc.binary_join(
-                pa.ListArray.from_arrays(halves.offsets, rest), pa.scalar("energy=", TEXT)
-            )
-        )
-    return pa.chunked_array(chunks, TEXT)
+from batwise.workloads.memory import memory_requests, sizes
+from batwise.workloads.texts import matching
+from batwise.workloads.tres import Tres, gpu_type, licenses
 
 
 def resources(cells: Cells) -> dict[str, Any]:
     """The schema's columns. Those that the table says nothing of are None or NaN."""
-    asked, held, gres = (_Tres(cells, name) for name in ("requested_tres", "held_tres", "gres"))
+    asked, held, gres = (Tres(cells, name) for name in ("requested_tres", "held_tres", "gres"))
     requested_procs = first_positive(
         fields.numbers(cells, "procs", spellings.count), asked.amount("cpu", spellings.count)
     )
@@ -86,10 +33,10 @@ def resources(cells: Cells) -> dict[str, Any]:
         requested_nodes,
     )
     held_memory = first_positive(
-        _size(cells, "held_memory"), held.amount("mem", spellings.kibibytes)
+        sizes(cells, "held_memory"), held.amount("mem", spellings.kibibytes)
     )
     asked_procs = first_positive(requested_procs, procs)
-    memory, requested_memory = _requested_memory(cells, asked_procs, nodes, asked)
+    memory, requested_memory = memory_requests(cells, asked_procs, nodes, asked)
     requested_gpus = lenient_numbers(cells, "requested_gpus", spellings.count)
     requested_gpus = fields.largest(requested_gpus, asked.gpus())
     if "gres" in cells:  # Slurm's older form, which counts for each node.
@@ -106,13 +53,11 @@ def resources(cells: Cells) -> dict[str, Any]:
         "memory": first_positive(memory, held_memory / procs),
         "requested_memory": requested_memory,
         "held_memory": held_memory,
-        "gpus": np.where(np.isnan(gpus), requested_gpus, gpus)
-        if "held_tres" in cells or "gpus" in cells
-        else requested_gpus,
+        "gpus": np.where(np.isnan(gpus), requested_gpus, gpus),
         "requested_gpus": requested_gpus,
         "gpu_type": _either(_own(cells, "gpu_type"), held.texts(gpu_type), asked_type),
         "requested_gpu_type": asked_type,
-        "licenses": _either(_own(cells, "licenses"), asked.texts(_licenses), held.texts(_licenses)),
+        "licenses": _either(_own(cells, "licenses"), asked.texts(licenses), held.texts(licenses)),
         "exclusive": _said_exclusive(cells),
     }
 
@@ -120,71 +65,6 @@ def resources(cells: Cells) -> dict[str, Any]:
 def _fewest(text: str) -> float:
     """A request may be for a range of nodes, such as `2-4`."""
     return spellings.count(text.partition("-")[0])
-
-
-def _size(cells: Cells, name: str, unit: float = 1) -> np.ndarray:
-    given = cells.found[name].unit if name in cells else None
-    return lenient_numbers(cells, name, lambda text: spellings.kibibytes(text, given or unit))
-
-
-def _requested_memory(
-    cells: Cells, procs: np.ndarray, nodes: np.ndarray, asked: _Tres
-) -> tuple[np.ndarray, np.ndarray]:
-    """KiB for each processor, and for the whole job."""
-    total = first_positive(
-        _size(cells, "requested_memory"), asked.amount("mem", spellings.kibibytes)
-    )
-    if "memory" not in cells:
-        return total / procs, total
-    if cells.found["memory"].key == "memory":  # batwise's own column
-        each = _size(cells, "memory")
-        return each, first_positive(total, each * procs)
-    # Before 21.08, sacct marks a request as for each core or node; since, it gives the total.
-    unit = cells.found["memory"].unit
-    requests = Distinct.of(cells["memory"])
-    if unit is None:
-        requests = requests.apply(_unflagged)
-    size = lenient_numbers(
-        cells, "memory", lambda text: spellings.kibibytes(text, unit or 1024), requests
-    )
-    for scope, times in (("c", procs), ("n", np.fmax(nodes, 1))):
-        if (marked := matching(requests.values, rf"(?i){scope}\s*$")).any():
-            size = np.where(marked.take(requests.codes), size * times, size)
-    total = first_positive(size, total)
-    return total / procs, total
-
-
-def _unflagged(requests: pa.Array) -> pa.Array:
-    """Slurm marks a request for each CPU by its top bit, which some releases print as a size."""
-
-    def unflagged(text: str) -> str:
-        if found := re.fullmatch(r"\s*(\d{1,19}(?:\.\d+)?)([MGTP]?)n?\s*", text):
-            number = int(found[1]) if found[1].isdecimal() else float(found[1])
-            mebibytes = number * 1024 ** "MGTP".index(found[2] or "M")
-            for flag in _PER_CPU_FLAGS:
-                if flag + (not found[2]) <= mebibytes < flag + 2**24:
-                    # In larger units, rounding has taken the request's own digits.
-                    exact = found[2] in "M" or (found[2] == "G" and flag == 2**31)
-                    return f"{round(mebibytes - flag)}Mc" if exact else ""
-        return text
-
-    return pa.array(map(unflagged, requests.to_pylist()), requests.type)
-
-
-def _gpus(resources: str) -> float:
-    """GPUs in `gres/gpu=2,gres/gpu:a100=2`, which lists the same two twice, or in `gpu:a100:2`."""
-    found = _GPUS.findall(resources)
-    untyped = sum(float(count or 1) for name, count in found if not name)
-    typed = sum(float(count or 1) for name, count in found if name)
-    return max(untyped, typed) if resources else math.nan
-
-
-def gpu_type(resources: str) -> str:
-    return ",".join(sorted({name for name, _ in _GPUS.findall(resources) if name}))
-
-
-def _licenses(tres: str) -> str:
-    return ",".join(map(":".join, re.findall(r"(?:^|,)license/([^=,]+)=(\d+)", tres)))
 
 
 def _own(cells: Cells, name: str) -> pd.Categorical | None:

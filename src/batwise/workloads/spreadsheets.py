@@ -6,13 +6,7 @@ import pyarrow.compute as pc
 from batwise.workloads import spellings
 from batwise.workloads.cells import Cells
 from batwise.workloads.columns import COUNTS, DURATIONS, INSTANTS, SIZES
-from batwise.workloads.texts import (
-    floats,
-    holds,
-    initials,
-    is_digit,
-    matching,
-)
+from batwise.workloads.texts import floats, holds, initials, is_digit, matching
 
 _SUMMARY = (
     r"(?i)^\W*(grand |sub-?)?(tota(l|ls|le|al|ux)|sum|summe|somme|suma|gesamt\w*|ergebnis|average"

@@ -20,12 +20,7 @@ from batwise.workloads.errors import LogError
 from batwise.workloads.header import Header, is_comment
 from batwise.workloads.repair import Repair
 from batwise.workloads.source import Block, Source
-from batwise.workloads.texts import (
-    TEXT,
-    initials,
-    is_digit,
-    matching,
-)
+from batwise.workloads.texts import TEXT, initials, is_digit, matching
 
 _LINES_HELD_BACK = 200
 
@@ -127,7 +122,7 @@ def _trusted(
     if header.separator and not header.quoted and len(numbers) < block.count:
         short = [
             number
-            for number in np.setdiff1d(block.numbers, numbers, assume_unique=True).tolist()
+            for number in np.delete(block.numbers, numbers - block.first).tolist()
             if block.line(number).count(header.separator) < len(header.headings) - 1
         ]
         trusted &= ~np.isin(numbers, np.add.outer(short, [-1, 1]))
@@ -154,7 +149,9 @@ def _jobs(rows: Iterable[Row], header: Header, notes: list[str | None]) -> Itera
     width = len(header.headings)
     for number, row in rows:
         # Exports that were appended to each other repeat the header.
-        if not any(map(str.strip, row)) or [cell.strip() for cell in row] == header.headings:
+        if [cell.strip() for cell in row] == header.headings:
+            continue
+        if not any(cell.strip("-+` \t\u00a0") for cell in row):  # empty, or a rule
             continue
         if len(row) >= width and not any(row[width:]):
             yield number, row

@@ -1,1 +1,0 @@
-from batwise.workloads.ids import id_order as id_order

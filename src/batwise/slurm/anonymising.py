@@ -43,7 +43,7 @@ class _Aliases(dict[str, str]):
 
 def anonymised(texts: Mapping[str, str]) -> dict[str, str]:
     users, accounts, groups = _Aliases("user"), _Aliases("account"), _Aliases("group")
-    jobs, reservations = _Aliases("job"), _Aliases("reservation")
+    jobs, reservations = _Aliases(""), _Aliases("reservation")
     people: dict[str, Edit] = {
         **dict.fromkeys(("User", "Users"), users.of_list),
         **dict.fromkeys(("Account", "Accounts", "AllowAccounts", "DenyAccounts"), accounts.of_list),
@@ -67,7 +67,8 @@ def anonymised(texts: Mapping[str, str]) -> dict[str, str]:
         **dict.fromkeys(("Reservation", "ReservationName"), reservations.__getitem__),
         "Cluster": lambda _: "cluster",
         "AllocNodes": lambda _: "ALL",
-        "JobName": jobs.__getitem__,
+        # Predictors take `run_17` to be like `run_18`, and a bare number to be like no other.
+        "JobName": cache(lambda name: jobs[name if name.isdigit() else re.sub(r"\d+", "#", name)]),
         "State": lambda state: state.partition(" by ")[0],
         "SubmitLine": cache(lambda line: _scheduling_options(line, known, owned)),
     }

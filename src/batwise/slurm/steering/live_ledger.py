@@ -9,14 +9,14 @@ from batwise.drivers.estimates import Estimates
 from batwise.kernel import ledger as ledgers
 from batwise.kernel.compiling import compiled
 from batwise.kernel.ledger import NEVER, Ledger
-from batwise.kernel.native import NONE, layout
+from batwise.kernel.native import layout
 from batwise.prediction.events import ENDED, STARTED, SUBMITTED, events_of
+from batwise.prediction.runtime.forecast.codes import array_of, script_of
 from batwise.prediction.runtime.logged_jobs import jobs_of
-from batwise.prediction.runtime.predictor import Predictor
+from batwise.prediction.runtime.predictor import Job, Predictor
 from batwise.workloads.workload import Workload
 
 _REQUEST = layout(walltime="f8", procs="i4", user="i4", kind="i4", script="i4", array="i4")
-_SCRIPT = ["user", "procs", "walltime", "application", "queue", "requested_gpus"]
 
 
 class _Codes(dict[Hashable, int]):
@@ -33,8 +33,8 @@ class LiveLedger:
         self.numbers = pd.Series([], dtype=np.int64)
         """In the ledger, of the last reading's jobs, by their keys."""
         self._requests = np.zeros(capacity, _REQUEST)
-        self._codes = {name: _Codes() for name in ("user", "kind", "script", "array")}
-        self._predictor = predictor and Estimates(predictor)
+        self._codes = {name: _Codes() for name in ("user", "kind", "script")}
+        self._predictor = None if predictor is None else Estimates(predictor)
         self._latest = 0.0
 
     def has_room(self, more: int) -> bool:
@@ -49,7 +49,7 @@ class LiveLedger:
         # The ledger's time only runs forward, whereas a reading may tell of something late.
         arrived = arrived.assign(submit=arrived["submit"].clip(lower=self._latest))
         arrived = arrived.sort_values("submit", kind="stable")
-        self._describe(arrived, slice(first, first + len(arrived)))
+        described = self._describe(arrived, first)
         fresh = pd.Series(first + np.arange(len(arrived)), arrived.index)
         numbers = pd.concat([self.numbers, fresh])
         gone = ~numbers.index.isin(times.index)
@@ -63,26 +63,25 @@ class LiveLedger:
         events["job"] = rows[events["job"]]
         _enter(self.ledger, events, self._requests, int((gone & ~started).sum()))
         if self._predictor:
-            self._predict(self._predictor, events, arrived, first)
+            self._predict(self._predictor, events, described, first)
         self.numbers, self._latest = numbers[~gone], events["time"].max(initial=self._latest)
 
-    def _describe(self, arrived: pd.DataFrame, rows: slice) -> None:
-        def distinct(*columns: str) -> Iterable[Hashable]:
-            return arrived[list(columns)].astype(str).itertuples(index=False, name=None)
-
+    def _describe(self, arrived: pd.DataFrame, first: int) -> list[Job]:
+        if arrived.empty:
+            return []
+        jobs, rows = jobs_of(Workload("the queue", arrived)), slice(first, first + len(arrived))
         requests, codes = self._requests[rows], self._codes
         requests["walltime"] = self.estimates[rows] = arrived["walltime"]
         requests["procs"], requests["user"] = arrived["procs"], codes["user"].of(arrived["user"])
-        requests["kind"] = codes["kind"].of(distinct("user", "procs", "walltime"))
-        requests["script"] = codes["script"].of(distinct(*_SCRIPT))
-        arrays = codes["array"].of(distinct("array_id"))
-        requests["array"] = np.where(arrived["array_id"].isna(), NONE, arrays)
-        self.labels[rows] = self.label_codes.of(distinct("user", "queue"))
+        requests["kind"] = codes["kind"].of(requests[["user", "procs", "walltime"]].tolist())
+        requests["script"] = codes["script"].of(map(script_of, jobs))
+        requests["array"] = [*map(array_of, jobs)]
+        self.labels[rows] = self.label_codes.of((job.user, job.queue) for job in jobs)
+        return jobs
 
     def _predict(
-        self, predictor: Estimates, events: np.ndarray, arrived: pd.DataFrame, first: int
+        self, predictor: Estimates, events: np.ndarray, jobs: list[Job], first: int
     ) -> None:
-        jobs = jobs_of(Workload("the queue", arrived, 0)) if len(arrived) else []
         for time, kind, number in events.tolist():
             if kind == SUBMITTED:
                 self.estimates[number] = predictor.of(jobs[number - first]._replace(number=number))

@@ -1,0 +1,101 @@
+"""`slurm snapshot`, as an ordinary user of a cluster that refuses long queries."""
+
+import json
+import os
+import re
+
+import pytest
+from real_slurm.private_slurm import PrivateSlurm, eventually
+
+from batwise.sites.read import read_site
+from batwise.workloads.schema import column
+
+pytestmark = pytest.mark.xdist_group("slurm")
+
+_CONF = """\
+SelectTypeParameters=CR_Core_Memory
+DefMemPerCPU=100
+AccountingStorageEnforce=associations,limits,qos
+SchedulerParameters=bf_interval=1,sched_interval=1,batch_sched_delay=0
+PriorityType=priority/multifactor
+NodeName=c[1-3] CPUs=4 RealMemory=8000 Feature=intel
+NodeName=g1 CPUs=4 RealMemory=8000 Feature=amd Gres=gpu:a100:2
+PartitionName=main Nodes=c[1-3],g1 Default=YES MaxTime=60
+PartitionName=curielab Nodes=c1 MaxTime=60 AllowAccounts=curielab
+"""
+_ACCOUNTING = """\
+add account faculty
+add account curielab Parent=faculty Fairshare=7
+add user u21 Account=curielab
+add user u22 Account=faculty
+"""
+_JOBS = (
+    ("u21", "-p curielab,main -n 2 -t 5 -J 'radium|7\n8|x' --export=ALL,TOKEN=hunter2"),
+    ("u22", "-N 2 --exclusive -t 10 -C 'intel|amd' -J radium"),
+    ("u22", "--gres=gpu:a100:2 -t 5 --comment '-p hunter2 '"),
+    ("u21", "--array=0-2%2 -t 5"),
+)
+
+
+@pytest.fixture(scope="module")
+def slurm(can_run_slurm):
+    with PrivateSlurm(_CONF, _ACCOUNTING, slurmdbd_conf="MaxQueryTimeRange=2-0\n") as slurm:
+        slurm.output("scontrol", "update", "NodeName=c3", "State=DOWN", "Reason=ask|Pierre")
+        reservation = "ReservationName=curie-demo StartTime=now+1day Duration=60 Nodes=c2 Users=u21"
+        slurm.output("scontrol", "create", "reservation", *reservation.split())
+        for user, options in _JOBS:
+            slurm.submit(options, 2, user)
+        ended = ("sacct", "--allusers", "-X", "--starttime=now-1hour", "--format=State")
+        eventually(lambda: slurm.output(*ended).count("COMPLETED") == 6, "the jobs' records", 90)
+        yield slurm
+
+
+def test_an_ordinary_user_gets_a_folder_that_replays(slurm, batwise, commands_as, cli, tmp_path):
+    too_long = slurm.run("sacct", "--starttime=now-7days", user="u22")
+    assert "Too wide" in too_long.stderr
+    site = tmp_path / "site"
+    command = ("slurm", "snapshot", "-o", site, "--days", 7, "--json")
+    said = slurm.output(*batwise, *command, env=commands_as("u22"))
+    assert json.loads(said)["jobs"] == 6
+    jobs = read_site(site).jobs
+    assert jobs["procs"].tolist() == [2, 8, 1, 1, 1, 1]
+    assert column(jobs, "constraints").tolist() == ["", "intel|amd", "", "", "", ""]
+    assert column(jobs, "array_throttle").tolist()[3:] == [2, 2, 2]
+    assert "|c3|" in (site / "events.txt").read_text()
+    replayed = json.loads(cli("slurm", "replay", site, "--json").stdout)
+    assert replayed["jobs"] == 6
+
+
+def test_anonymising_leaves_no_name_and_the_same_site(slurm, batwise, tmp_path):
+    plain, hidden = tmp_path / "plain", tmp_path / "hidden"
+    script = (
+        "import sys; from batwise.slurm.snapshot import snapshot_site as save; "
+        "save(sys.argv[1], days=1); save(sys.argv[2], days=1, anonymise=True)"
+    )
+    slurm.output(batwise[0], "-c", script, plain, hidden)
+    private = ("u21", "u22", "curie", "faculty", "radium", "hunter2", "Pierre", "private")
+    private += (str(slurm.home), "localhost", "127.0.0.1", "job.sh")
+    texts = ["".join(file.read_text() for file in each.iterdir()) for each in (plain, hidden)]
+    assert [word for word in private if word not in texts[0]] == []
+    assert [word for word in private if word in texts[1]] == []
+    lines = [row.rpartition("|")[2] for row in (hidden / "sacct.txt").read_text().splitlines()]
+    assert set(lines[1:]) == {
+        "sbatch -p account1,main -n 2 -t 5",
+        "sbatch -N 2 --exclusive -t 10",
+        "sbatch --gres=gpu:a100:2 -t 5",
+        "sbatch --array=0-2%2 -t 5",
+    }
+    assert re.search(
+        r"\|account1\|\|\|7\|.*\|account2\|", (hidden / "associations.txt").read_text()
+    )
+    before, after = (read_site(each) for each in (plain, hidden))
+    same = ["submit", "runtime", "walltime", "procs", "wait", "constraints", "gpus"]
+    assert after.jobs[same].equals(before.jobs[same])
+    assert after.jobs["user"].tolist() == ["user1", "user2", "user2", "user1", "user1", "user1"]
+    assert after.site.cpus == before.site.cpus == 16
+
+
+def test_a_host_without_slurm_is_told_so(cli, tmp_path):
+    done = cli("slurm", "snapshot", "-o", "site", env={**os.environ, "PATH": ""})
+    assert done.stderr == "error: scontrol is not on PATH; run this on a host of the cluster\n"
+    assert not (tmp_path / "site").exists()

@@ -23,10 +23,10 @@ def replay(
     as_json: Json = False,
 ) -> None:
     """Run your cluster's jobs on its model, and say how far to trust that model."""
-    from batwise.slurm.replay import replay
+    from batwise.slurm.replay import replay_site
     from batwise.slurm.replay_report import partition_cells, reasons_sentence, write_replay
 
-    result = replay(site, runs=runs)
+    result = replay_site(site, runs=runs)
     summary, report = result.summary(), f"Report: {write_replay(result, output, figures)}"
     if as_json:
         print_json(summary)

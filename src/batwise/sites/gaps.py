@@ -149,6 +149,8 @@ def warn_of_strangers(workload: SiteWorkload) -> None:
     if others := [setting.partition("=")[0] for setting in site.settings.others]:
         count = f"{len(others)} setting{'s' * (len(others) > 1)}"
         warn(f"{name}: {count} unknown or not modelled, and ignored: {', '.join(others):.200}")
+    if "NO_NORMAL_ALL" in site.settings.value("PriorityFlags") and site.settings.older_than(23, 2):
+        warn(f"{name}: this Slurm may show NO_NORMAL_ALL for fewer flags; check with slurm.conf")
     if site.associations:
         known = {(one.account, one.user) for one in site.associations}
         known |= {("", user) for _, user in known}

@@ -15,6 +15,7 @@ from batwise.sites import accounting, keys, reservations, values
 from batwise.sites.conf import at, parse_conf, with_cpus
 from batwise.sites.settings import Settings
 from batwise.sites.site import Node, Partition, Reservation, Site, SiteWorkload
+from batwise.workloads.errors import LogError
 from batwise.workloads.read import Log, read_log
 from batwise.workloads.schema import column
 from batwise.workloads.source import open_source
@@ -186,8 +187,11 @@ def _find(folder: Path, name: str) -> Path | None:
 
 
 def _text(path: Path) -> str:
-    with at(str(path)), open_source(str(path), _MOST_LINES) as source:
-        return "\n".join(line for _, line in source.lines())
+    try:
+        with open_source(str(path), _MOST_LINES) as source:
+            return "\n".join(line for _, line in source.lines())
+    except LogError as error:
+        raise BatwiseError(f"{path}: {error}") from error
 
 
 def _included(folder: Path | None, name: str) -> str:

@@ -3,6 +3,7 @@
 Nothing here reads a logged start, node list or priority.
 """
 
+import functools
 import math
 import re
 from typing import NamedTuple
@@ -85,7 +86,7 @@ _HELD = ("procs", "nodes", "gpus", "exclusive")  # only to tell what the request
 
 def requests_of(jobs: pd.DataFrame, site: Site) -> tuple[np.ndarray, list[Request]]:
     """The distinct requests of jobs that ran on this site, and each job's number among them."""
-    names = (*_TEXTS, "walltime", *_NUMBERS, "memory", *_HELD)
+    names = (*_TEXTS, *_NUMBERS, "memory", *_HELD)
     table = pd.DataFrame({name: column(jobs, name) for name in names}).fillna(
         dict.fromkeys((*_NUMBERS, "memory", *_HELD), -1)
     )
@@ -97,9 +98,11 @@ def requests_of(jobs: pd.DataFrame, site: Site) -> tuple[np.ndarray, list[Reques
     other = _Defaults.of(site, next((p for p in site.partitions if p.default), site.partitions[0]))
     requests = [
         _request(row, dict(distinct[row.said]), partitions.get(row.queue, other))
-        for row in table.drop_duplicates().itertuples(index=False)
+        for row in table.drop_duplicates().astype(object).itertuples(index=False)
     ]
-    return numbers, requests
+    # Time limits vary most, and the rest of a request does not depend on them.
+    numbers, pairs = pd.MultiIndex.from_arrays([numbers, jobs["walltime"]]).factorize()
+    return numbers, [requests[number]._replace(walltime=limit) for number, limit in pairs]
 
 
 def default_memory(site: Site, partition: Partition) -> tuple[float, float]:
@@ -153,7 +156,7 @@ def _request(row: "pd.Series", said: dict[str, str], defaults: _Defaults) -> Req
         row.group.lower(),
         row.qos.lower(),
         ",".join(named) if len(named) > 1 and row.queue in named else row.queue,
-        row.walltime,
+        math.inf,
         cpus,
         nodes,
         most,
@@ -190,6 +193,7 @@ def _as_gres(count: str | None) -> str:
     return f"gpu:{count}" if count else ""
 
 
+@functools.lru_cache(1024)
 def _gpus(text: str) -> tuple[tuple[str, int], ...]:
     return () if re.search(r"\d{7}", text) else values.gpus(text)
 

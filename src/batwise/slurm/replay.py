@@ -97,7 +97,7 @@ class Replay:
         return caveats
 
 
-def replay(site: StrPath | Workload, *, runs: int | None = None) -> Replay:
+def replay_site(site: StrPath | Workload, *, runs: int | None = None) -> Replay:
     """Simulate a site's jobs under its own configuration, beside the logged waits.
 
     Slurm is chaotic, so there are several `runs` with jittered timers: 25, or fewer of a long log.
@@ -174,3 +174,6 @@ def _verdict(summary: dict[str, Any]) -> str:
         f"The model does not follow this cluster. {figures}. Do not act on it. Look for what the "
         "folder lacks: outages, reservations, or a change of configuration during the log."
     )
+
+
+replay = replay_site

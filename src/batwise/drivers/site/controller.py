@@ -13,7 +13,7 @@ _NO_CAP = 2**62
 _RESETS = {"daily": "D", "weekly": "W-SUN", "monthly": "MS", "quarterly": "QS", "yearly": "YS"}
 
 
-def settings_of(site: Site) -> Any:
+def settings_of(site: Site, epoch: float) -> Any:
     value, flags = site.settings.value, site.settings.value("PriorityFlags")
     multifactor = value("PriorityType") == "multifactor"
     rule = tables.CLASSIC if "NO_FAIR_TREE" in flags else tables.FAIR_TREE
@@ -40,6 +40,7 @@ def settings_of(site: Site) -> Any:
         "backfill_interval": value("bf_interval") if backfills else np.inf,
         "window": 60 * value("bf_window"),
         "resolution": value("bf_resolution"),
+        "epoch": round(epoch),
         "ends_round_up": not site.settings.older_than(24, 11),
         "window_step": value("bf_window_linear"),
         "most_tests": value("bf_max_job_test"),

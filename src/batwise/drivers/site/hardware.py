@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from batwise.drivers.site.needs import MOST, Model, need_of
 from batwise.errors import BatwiseError
 from batwise.kernel.slurm import bitsets, tables
 from batwise.kernel.slurm.tables import ALL_MEMORY, GPU_LANES, MOST_GPUS
@@ -12,20 +13,7 @@ from batwise.sites import features, hostlists
 from batwise.sites.requests import Request, default_memory
 from batwise.sites.site import Node, Partition, Site
 
-_MOST = 2**31 - 1
-
-
-class Model(NamedTuple):
-    """What nodes that are alike have."""
-
-    cpus: int
-    unit: int
-    memory: int
-    gpus: tuple[tuple[str, int], ...]
-    features: tuple[str, ...]
-
-    def gpus_of(self, kind: str) -> int:
-        return sum(count for name, count in self.gpus if kind in ("", name))
+_ALL_LANES = 2 ** (8 * GPU_LANES) - 1
 
 
 class Shape(NamedTuple):
@@ -68,7 +56,7 @@ class Hardware:
         return mask
 
     def set_of(self, mask: np.ndarray) -> int:
-        if (key := mask.tobytes()) not in self._known:
+        if (key := np.packbits(mask).tobytes()) not in self._known:
             self._known[key] = len(self.sets)
             self.sets.append(bitsets.of(mask))
         return self._known[key]
@@ -98,81 +86,32 @@ class Hardware:
 
     def _shape(self, request: Request, partition: Partition) -> Shape | str:
         mask, pool = self._pool(request, partition)
-        where, kind = f"partition {partition.name}", request.gpu_type
-        if not pool:
-            wanted = f" that meet {request.constraints}" if request.constraints else " to choose"
-            return f"{where} has no nodes{wanted}"
         whole = request.exclusive or self._linear or partition.oversubscribe == "EXCLUSIVE"
-        most_gpus = max(self._models[model].gpus_of(kind) for model in pool)
-        least, most = max(request.nodes, partition.min_nodes), request.most_nodes or _MOST
-        if request.gpus:  # spread evenly over the fewest nodes
-            if request.gpus > most_gpus * most:
-                each = -(-request.gpus // most)
-                what = f"{kind} GPU{'s' * (each > 1)}".strip()
-                return f"no node of {where} has {each} {what}"
-            least = most = max(least, -(-request.gpus // most_gpus))
-        task, node_memory, cpu_memory = self._per_task(request, partition)
-        cpus = max(request.cpus // request.task_cpus, least) * task
-        most_each = request.node_tasks * task or _MOST
-        if request.node_tasks:
-            least = most = max(least, -(-cpus // most_each))
-        most = int(max(least, min(most, cpus // task, partition.max_nodes, sum(pool.values()))))
-        gpus = -(-request.gpus // least)
-        room = {}
-        for number in pool:
-            model = self._models[number]
-            if model.gpus_of(kind) >= gpus and model.memory >= node_memory:
-                afforded = (
-                    model.memory // (cpu_memory * model.unit) * model.unit if cpu_memory else _MOST
-                )
-                room[number] = min(model.cpus, afforded, most_each) // task * task
-        if not any(room.values()):
-            if task > max(self._models[number].cpus for number in pool):
-                return f"no node of {where} has {task} CPUs"
-            return f"no node of {where} has {max(node_memory, cpu_memory * task):,} MiB of memory"
-        if whole:  # every CPU is charged its memory; nodes too small for that are a last resort
-            full = {
-                n: c
-                for n, c in room.items()
-                if self._models[n].memory >= cpu_memory * self._models[n].cpus
-            }
-            room = full if sum(c * pool[n] for n, c in full.items()) >= cpus else room
-        least_each = max(task, cpus - (most - 1) * max(room.values()))
-        room = {number: each for number, each in room.items() if each >= least_each}
-        fewest, count = max(least, _fewest(room, pool, cpus)), sum(pool[n] for n in room)
-        if least > sum(pool.values()) or (room and count < least):
-            return f"{where} has {count or sum(pool.values()):,} such nodes, not {least:,}"
-        if fewest > most:
-            some = f"{most:,} nodes" if most > 1 else "node"
-            return f"no {some} of {where} can give {cpus:,} CPUs with their memory"
-        key = (
-            partition.name,
-            request.constraints,
-            request.named_nodes,
-            request.excluded_nodes,
-            *room,
-            None,
+        counts = {self._models[number]: count for number, count in pool.items()}
+        need = need_of(request, partition, self._per_task(request, partition), counts, whole)
+        if isinstance(need, str):
+            return need
+        fitting = np.array([model in need.models for model in self._models])
+        rule = tables.LAST_NODE if self._serial and need.cpus == 1 else tables.BEST_FIT
+        typed = request.gpu_type and need.gpus
+        fields = need._asdict() | {
+            "nodes": self.set_of(mask & fitting[self.nodes["model"]]),
+            "rule": tables.LEAST_LOADED if self._least_loaded or partition.least_loaded else rule,
+            "lanes": 255 << 8 * self._lanes[request.gpu_type] if typed else _ALL_LANES,
+            "whole": whole,
+            "named": bool(request.named_nodes) and sum(pool.values()) == need.least_nodes,
+        }
+        if not self._counts_memory:
+            fields |= {"node_memory": 0, "cpu_memory": 0}
+        self.shapes.append(tuple(fields[name] for name in tables.SHAPE.names or ()))
+        nodes, each = need.fewest_nodes, need.node_memory
+        each = min(model.memory for model in need.models) if each == ALL_MEMORY else each
+        unit = min(model.cpus if whole else model.unit for model in need.models)
+        held, memory = (
+            max(nodes, -(-need.cpus // unit)) * unit,
+            each * nodes + need.cpu_memory * need.cpus,
         )
-        if key not in self._known:
-            self._known[key] = self.set_of(mask & np.isin(self.nodes["model"], list(room)))
-        rule = tables.LAST_NODE if self._serial and cpus == 1 else tables.BEST_FIT
-        counted = (node_memory, cpu_memory) if self._counts_memory else (0, 0)
-        self.shapes.append(
-            (
-                *(self._known[key], cpus, least, most, fewest, task, least_each, most_each),
-                *(*counted, gpus),
-                tables.LEAST_LOADED if self._least_loaded or partition.least_loaded else rule,
-                255 << 8 * self._lanes[kind] if kind and gpus else 2 ** (8 * GPU_LANES) - 1,
-                whole,
-                bool(request.named_nodes) and count == least,
-            )
-        )
-        if node_memory == ALL_MEMORY:
-            node_memory = min(self._models[number].memory for number in room)
-        memory = node_memory * fewest + cpu_memory * cpus
-        unit = min(self._models[n].cpus if whole else self._models[n].unit for n in room)
-        held = max(fewest, -(-cpus // unit)) * unit
-        return Shape(len(self.shapes) - 1, cpus, fewest, memory, gpus * fewest, held)
+        return Shape(len(self.shapes) - 1, need.cpus, nodes, memory, need.gpus * nodes, held)
 
     def _per_task(self, request: Request, partition: Partition) -> tuple[int, int, int]:
         """A task's CPUs, and the memory for each node and each CPU."""
@@ -186,16 +125,6 @@ class Hardware:
         if not node_memory and not cpu_memory:
             return task, ALL_MEMORY, 0
         return task, int(node_memory or 0), int(cpu_memory or 0)
-
-
-def _fewest(room: dict[int, int], pool: dict[int, int], cpus: int) -> int:
-    nodes = 0
-    for number in sorted(room, key=room.__getitem__, reverse=True):
-        taken = min(pool[number], -(-cpus // room[number]))
-        nodes, cpus = nodes + taken, cpus - taken * room[number]
-        if cpus <= 0:
-            return nodes
-    return _MOST + 1
 
 
 def _listed(text: str) -> list[str]:
@@ -215,7 +144,7 @@ def _model(node: Node, flags: tuple[str, ...]) -> Model:
         unit = 1
     if sum(count for _, count in node.gpus) > MOST_GPUS:
         raise BatwiseError(f"node {node.name} is over the limit of {MOST_GPUS} GPUs")
-    memory = int(min(max(node.memory - node.system_memory, 0), _MOST))
+    memory = int(min(max(node.memory - node.system_memory, 0), MOST))
     return Model(node.cpus, unit, memory, node.gpus, node.features)
 
 

@@ -1,5 +1,6 @@
 """A site made ready for the kernel. One model serves any number of runs."""
 
+import bisect
 import math
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ import pandas as pd
 from batwise.drivers.site import controller
 from batwise.drivers.site.accounts import Accounts
 from batwise.drivers.site.hardware import Hardware, Shape
-from batwise.drivers.site.terms import FixedFactors, forbidden
+from batwise.drivers.site.terms import FixedFactors, forbidden, telling_walltimes
 from batwise.kernel.native import NONE
 from batwise.kernel.slurm import tables
 from batwise.kernel.slurm.tables import Tables
@@ -48,7 +49,7 @@ class SiteModel:
     ) -> None:
         self.site, self.epoch = site, epoch
         self.hardware, self.accounts = Hardware(site), Accounts(site)
-        self.settings, self.spread = controller.settings_of(site), site.settings.spread()
+        self.settings, self.spread = controller.settings_of(site, epoch), site.settings.spread()
         self._recorded = self if recorded in (None, site) else SiteModel(recorded, epoch, 0.0)
         self._partitions = {part.name: number for number, part in enumerate(site.partitions)}
         self._default = next((part.name for part in site.partitions if part.default), "")
@@ -57,6 +58,7 @@ class SiteModel:
         self._names: dict[str, int] = {}
         self._reservations = self._calendar(epoch + span)
         self._factors = FixedFactors(site)
+        self._walls = telling_walltimes(site, self._recorded.site)
         self._options: list[tuple[Any, ...]] = []
         self._known: dict[Any, Any] = {}
         self._tables: Tables | None = None
@@ -136,9 +138,12 @@ class SiteModel:
 
         A `logged` job did run, so a rule that would have refused it then was waived or is newer.
         """
-        if (request, logged) not in self._known:
-            self._known[request, logged] = self._demand(request, logged)
-        return self._known[request, logged]
+        walltime = self.walltime(request)
+        length = walltime if self._walls is None else bisect.bisect_left(self._walls, walltime)
+        key = request[:4], length, request[5:], logged  # `walltime` is the fifth
+        if key not in self._known:
+            self._known[key] = self._demand(request._replace(walltime=walltime), logged)
+        return self._known[key]
 
     def walltime(self, request: Request) -> float:
         """The request's time limit, else the default that Slurm would give it."""
@@ -152,7 +157,6 @@ class SiteModel:
         return usual if usual < math.inf else min([*walls, partition.max_time, YEAR])
 
     def _demand(self, request: Request, logged: bool) -> Demand | str:
-        request = request._replace(walltime=self.walltime(request))
         names = dict.fromkeys((request.partitions or self._default).split(","))
         answers = {name: self._answer(request, name, waived=False) for name in names}
         if logged and all(isinstance(answer, str) for answer in answers.values()):

@@ -16,11 +16,11 @@ from batwise.drivers.site.model import YEAR, SiteModel
 from batwise.errors import BatwiseError, warn
 from batwise.kernel import scoring
 from batwise.kernel.slurm import step, tables
-from batwise.kernel.slurm.references import ByReference
 from batwise.kernel.slurm.site_factor import Steering
 from batwise.kernel.slurm.state import REASONS, Kernel, Order, Present, new_kernel
 from batwise.platforms.machine import Machine
 from batwise.policies.policy import ORACLE, Policy
+from batwise.prediction.runtime.forecast import codes
 from batwise.prediction.runtime.scripts import blaming
 from batwise.schedules.schedule import Schedule
 from batwise.sites.gaps import warn_of_strangers
@@ -73,22 +73,24 @@ class SiteRuns:
             if order.scorer.labelled:
                 order = replace(order, label=partial(labelled, jobs=self.workload.jobs))
             arrivals, predictor = arrivals.copy(), policy.predictor()
+            if order.scorer.reads_scripts:
+                arrivals["script"] = codes.script_codes(self.workload)
+                arrivals["array"] = codes.array_codes(self.workload)
             if policy.estimate == ORACLE:
                 arrivals["estimate"] = np.minimum(arrivals["runtime"], arrivals["walltime"])
             estimates = None if predictor is None else LogEstimates(predictor, self.workload)
         kernel = new_kernel(self.model.tables(), self.demands, order, seed, explain=explain)
         name = policy.name if policy else OWN_POLICY
 
-        def attend(same: object) -> object:
+        def attend(same: Kernel) -> Kernel:
             if order:
                 scoring.check(kernel.steered.scoring, order.scorer, name)
             return same
 
         world = loop.new_world(arrivals, None, self.model.outages())
         with blaming(policy and policy.estimate):
-            seconds = Engine(step, ByReference(kernel), world, estimates).run(attend, name)
-        attend(None)
-        return kernel, seconds
+            seconds = Engine(step, kernel, world, estimates).run(attend, name)
+        return attend(kernel), seconds
 
     def schedule(
         self, policy: Policy | None = None, seed: int = 0, steering: Steering | None = None
@@ -97,9 +99,8 @@ class SiteRuns:
         workload, name = self.workload, policy.name if policy else OWN_POLICY
         jobs = self.jobs(kernel)
         if stuck := jobs["start"].isna().sum() - len(self.refusals):
-            warn(
-                f"{workload.name}: {stuck:,} jobs never start, for a limit or nodes that stay down"
-            )
+            count = f"{stuck:,} jobs never start" if stuck > 1 else "1 job never starts"
+            warn(f"{workload.name}: {count}, for a limit or nodes that stay down")
         machine = Machine(workload.site.cpus)
         return Schedule(workload.name, name, machine, jobs, allocations_of(kernel), seconds)
 
@@ -157,7 +158,7 @@ def play(
     world = loop.new_world(arrivals, None, None if present else model.outages())
     if present:
         world.state["awaited"] = present.awaited
-    engine = Engine(step, ByReference(kernel), world)
+    engine = Engine(step, kernel, world)
     while engine.advance(4096) and kernel.state["work"] < kernel.state["most_work"]:
         pass
     return kernel

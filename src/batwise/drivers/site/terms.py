@@ -42,6 +42,21 @@ def forbidden(
     return None
 
 
+def telling_walltimes(*sites: Site) -> list[float] | None:
+    """The time limits at which a request's terms may change, in order. None if they may at any."""
+    limits = [
+        item
+        for site in sites
+        for one in (*site.qos, *site.associations)
+        for item in one.limits.items()
+    ]
+    relative = "SMALL_RELATIVE_TO_TIME" in sites[0].settings.value("PriorityFlags")
+    if relative or any(scope == "minutes" for (scope, _), _ in limits):
+        return None
+    walls = {cap for (_, resource), cap in limits if resource == "wall"}
+    return sorted(walls | {part.max_time for site in sites for part in site.partitions})
+
+
 class FixedFactors:
     """The weighted factors of a priority that never change: all but age and fair share."""
 

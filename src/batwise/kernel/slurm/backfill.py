@@ -10,11 +10,21 @@ import numpy as np
 
 from batwise.kernel.compiling import inlined, inner
 from batwise.kernel.native import NONE
-from batwise.kernel.slurm import bitsets, limits, plan, queue, releases, selection, starting
+from batwise.kernel.slurm import (
+    bitsets,
+    limits,
+    outlook,
+    plan,
+    queue,
+    releases,
+    selection,
+    starting,
+)
 from batwise.kernel.slurm.state import Kernel
 from batwise.kernel.slurm.tables import JOBS
 
 _UNTRIED, _TRIED, _PROMISED, _STARTED, _PLAN_FULL = range(5)
+_STEPS_BETWEEN_LOOKS = 8
 
 
 @inner
@@ -27,8 +37,9 @@ def run(kernel: Kernel, now: float) -> None:
         # No promise outlives the pass, so those behind the last job that may yet start are idle.
         hopeful = max(hopeful, place)
         far = min(size, place + settings.most_tests)
-        while hopeful < far and not _may_start(kernel, entries[hopeful], now):
-            hopeful += 1
+        if hopeful == place or place % _STEPS_BETWEEN_LOOKS == 0:
+            while hopeful < far and not _may_start(kernel, entries[hopeful], now):
+                hopeful += 1
         if hopeful == size:
             return
         outcome = _try(kernel, entries[place], now)
@@ -44,7 +55,8 @@ def run(kernel: Kernel, now: float) -> None:
 
 @inlined
 def _on_grid(settings: Any, time: float) -> float:
-    return np.floor(time / settings.resolution) * settings.resolution
+    steps = np.floor((time + settings.epoch) / settings.resolution)
+    return steps * settings.resolution - settings.epoch
 
 
 @inlined
@@ -67,13 +79,18 @@ def _may_start(kernel: Kernel, entry: Any, now: float) -> bool:
     shape, job = tables.shapes[option.shape], queue.waiting_job(entry, kernel.jobs)
     if job == NONE or shape.cpus > kernel.nodes.state.free or starting.throttled(kernel, job):
         return False
+    walltime, unfit = kernel.ledger.jobs[job].walltime, kernel.unfit[option.shape]
+    ordinary = kernel.demands[job].reservation == NONE
+    if ordinary and unfit.backfill_pass == kernel.state.passes and walltime >= unfit.walltime:
+        return False
     kernel.state.work += 1
     bitsets.intersect(among, tables.sets[shape.nodes], kernel.hosts.up)
     starting.keep_unreserved(kernel, among, job, option, now)
-    plan.keep_free(kernel.plan, among, now, now + kernel.ledger.jobs[job].walltime)
-    if not selection.fits_now(
-        kernel.selection, kernel.nodes, tables.nodes, shape, among, selection.WHETHER
-    ):
+    plan.keep_free(kernel.plan, among, now, now + walltime)
+    chosen = kernel.selection
+    if not selection.fits_now(chosen, kernel.nodes, tables.nodes, shape, among, selection.WHETHER):
+        if ordinary:
+            unfit.backfill_pass, unfit.walltime = kernel.state.passes, walltime
         return False
     return starting.limit_passed(kernel, job, option, kernel.selection.picks[:0], now) == NONE
 
@@ -127,7 +144,7 @@ def _try(kernel: Kernel, entry: Any, now: float) -> int:
 @inlined
 def _span(settings: Any, start: float, walltime: float) -> tuple[float, float]:
     begin = _on_grid(settings, start)
-    end = -_on_grid(settings, -start - walltime) if settings.ends_round_up else start + walltime
+    end = start + walltime + settings.ends_round_up * (settings.resolution - 1)
     return begin, max(_on_grid(settings, end), begin + settings.resolution)
 
 
@@ -155,11 +172,8 @@ def _earliest(
         if bitsets.size(among) < shape.fewest_nodes:
             trial = later
             continue
-        if not tried:
-            tried = True
-            releases.begin(kernel.releases, kernel.nodes, tables.nodes)
-        latest, step = min(later, last), settings.window_step
-        free = releases.earliest(kernel.releases, chosen, tables.nodes, shape, among, latest, step)
+        tried, latest = True, min(later, last)
+        free = outlook.earliest(kernel, option.shape, among, latest)
         if free == releases.NOW:
             return trial, True
         start = max(trial, free, now + 1)  # a job that is past its limit may end at any moment

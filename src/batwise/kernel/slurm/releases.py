@@ -1,8 +1,4 @@
-"""When a job could start, if the running jobs end at their time limits.
-
-Slurm releases them in batches over a span that doubles, and tests the job after each batch. So a
-far start is late, and that leaves the holes that later jobs fill.
-"""
+"""What will be free on each node, if the running jobs end at their time limits."""
 
 from typing import Any, NamedTuple
 
@@ -10,9 +6,8 @@ import numpy as np
 
 from batwise.kernel.compiling import inlined, inner
 from batwise.kernel.native import NONE, layout, record
-from batwise.kernel.slurm import bitsets, nodes, selection
+from batwise.kernel.slurm import bitsets, nodes
 from batwise.kernel.slurm.nodes import AMOUNT, Nodes
-from batwise.kernel.slurm.selection import Selection
 
 NOW = -np.inf
 """The time of what is free already."""
@@ -20,33 +15,27 @@ NOW = -np.inf
 _FIRST_SPAN = 30.0
 _RELEASE = layout(end="f8", bits="i8", word="i4", node="i4", before=AMOUNT, after=AMOUNT)
 """From `end` on, the nodes `bits` of one word, all like `node`, each have `after` free."""
-_STATE = layout(size="i8", present="i8", changes="i8", applied="i8", batch="i8")
+_STATE = layout(size="i8", present="i8", changes="i8")
 
 
 class Releases(NamedTuple):
     state: Any
     items: np.ndarray
-    """By `end`. The first `applied` are in `fitting`."""
+    """By `end`. The first `present` are what is free now."""
     free: np.ndarray
-    fitting: np.ndarray
-    """The nodes on which the job at hand could have some CPUs."""
     batches: np.ndarray
 
 
 def new(count: int, grants: int) -> Releases:
     state, size = record(_STATE), count + grants + 1
     state["changes"] = NONE
-    fitting = np.zeros(bitsets.words_for(count), np.int64)
-    items, free = np.zeros(size, _RELEASE), np.zeros(count + 1, AMOUNT)
-    return Releases(state, items, free, fitting, np.zeros(size + 1))
+    return Releases(
+        state, np.zeros(size, _RELEASE), np.zeros(count + 1, AMOUNT), np.zeros(size + 1)
+    )
 
 
 @inner
-def begin(releases: Releases, state: Nodes, hardware: np.ndarray) -> None:
-    """Get ready for the next job."""
-    releases.state.applied = releases.state.batch = 0
-    for word in range(len(releases.fitting)):
-        releases.fitting[word] = 0
+def update(releases: Releases, state: Nodes, hardware: np.ndarray) -> None:
     if releases.state.changes == state.state.changes:
         return
     releases.state.changes, releases.state.size = state.state.changes, 0
@@ -94,47 +83,21 @@ def _equal(first: Any, second: Any) -> bool:
 
 
 @inner
-def earliest(
-    releases: Releases,
-    chosen: Selection,
-    hardware: np.ndarray,
-    shape: Any,
-    among: np.ndarray,
-    latest: float,
-    step: float,
-) -> float:
-    """The end of the first batch after which the job fits, with its nodes picked.
+def find_batches(releases: Releases, among: np.ndarray, latest: float, settings: Any) -> int:
+    """Write down when each batch ends, up to `latest`, and return the last one's number.
 
-    It is infinity if there is none by `latest`.
+    Slurm releases the running jobs in batches over a span that doubles, and tests a job after each.
+    So a far start is late, and that leaves the holes that later jobs fill.
     """
-    last = _find_batches(releases, among, latest, step)
-    # The search goes on from where the job's last trial left it, since that is near.
-    batch, fitted, failed = min(releases.state.batch, last), last + 1, NONE
-    while failed + 1 < fitted:
-        _go_to(releases, chosen, hardware, shape, among, releases.batches[batch])
-        releases.state.batch = batch
-        if selection.suffice(chosen, hardware, shape):
-            fitted, batch = batch, batch - 1
-        else:
-            failed, batch = batch, batch + 1
-    if fitted > last:
-        return np.inf
-    _go_to(releases, chosen, hardware, shape, among, releases.batches[fitted])
-    return releases.batches[fitted] if selection.choose(chosen, hardware, shape) else np.inf
-
-
-@inlined
-def _find_batches(releases: Releases, among: np.ndarray, latest: float, step: float) -> int:
-    """Write down when each batch ends, up to `latest`, and return the last one's number."""
     items, size, at = releases.items, releases.state.size, releases.state.present
-    count, span, anchor = 0, _FIRST_SPAN, 0.0
+    count, span, anchor, step = 0, _FIRST_SPAN, 0.0, settings.window_step
     releases.batches[0] = NOW
     while True:
         at = _next_on(items, size, among, at, latest)
         if at == size or items[at].end > latest:
             break
         if count == 0:
-            anchor = (items[at].end // span + 1) * span
+            anchor = (np.floor((items[at].end + settings.epoch) / span) + 1) * span - settings.epoch
         # A batch runs on to the first job on these nodes that has no other behind it in the span.
         edge = nodes.ending_by(items, size, anchor + span) - 1
         if edge > at and items[edge].end > items[at].end:
@@ -160,36 +123,3 @@ def _next_on(items: np.ndarray, size: int, among: np.ndarray, at: int, latest: f
     while at < size and not items[at].bits & among[items[at].word] and items[at].end <= latest:
         at += 1
     return at
-
-
-@inner
-def _go_to(
-    releases: Releases,
-    chosen: Selection,
-    hardware: np.ndarray,
-    shape: Any,
-    among: np.ndarray,
-    time: float,
-) -> None:
-    """Make the candidates those of that time."""
-    items, at = releases.items, releases.state.applied
-    while at < releases.state.size and items[at].end <= time:
-        item, at = items[at], at + 1
-        _apply(releases, chosen, item, nodes.usable_cpus(shape, hardware[item.node], item.after))
-    while at and items[at - 1].end > time:
-        item, at = items[at - 1], at - 1
-        _apply(releases, chosen, item, nodes.usable_cpus(shape, hardware[item.node], item.before))
-    releases.state.applied = at
-    bitsets.intersect(chosen.candidates, releases.fitting, among)
-
-
-@inlined
-def _apply(releases: Releases, chosen: Selection, item: Any, cpus: int) -> None:
-    bits = item.bits
-    if not cpus:
-        releases.fitting[item.word] &= ~bits
-        return
-    releases.fitting[item.word] |= bits
-    while bits:
-        chosen.usable[64 * item.word + bitsets.lowest(bits)] = cpus
-        bits = bitsets.rest(bits)

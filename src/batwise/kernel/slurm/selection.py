@@ -69,17 +69,6 @@ def fits_now(
     return count >= shape.least_nodes and total >= shape.cpus and choose(selection, hardware, shape)
 
 
-@inlined
-def suffice(selection: Selection, hardware: np.ndarray, shape: Any) -> bool:
-    """Whether the candidates can hold the job."""
-    count = bitsets.size(selection.candidates)
-    if count < shape.fewest_nodes:
-        return False
-    if min(count, shape.most_nodes) * shape.least_node_cpus >= shape.cpus:
-        return True
-    return choose(selection, hardware, shape)
-
-
 @inner
 def choose(selection: Selection, hardware: np.ndarray, shape: Any) -> bool:
     """Pick among the candidates. If the best fit needs too many nodes, drop the fullest."""

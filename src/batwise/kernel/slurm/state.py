@@ -14,6 +14,7 @@ from batwise.kernel.slurm import (
     fair_share,
     limits,
     nodes,
+    outlook,
     plan,
     queue,
     releases,
@@ -41,6 +42,7 @@ _JOB = layout(
     reason_since="f8",
 )
 _PARTITION = layout(main_pass="i8", closed="?", seen="i8", backfill_pass="i8", promises="i8")
+_UNFIT = layout(backfill_pass="i8", walltime="f8")
 _STATE = layout(
     now="f8",
     passes="i8",
@@ -108,11 +110,14 @@ class Kernel(NamedTuple):
     tasks: np.ndarray
     """How many of each array's run."""
     partitions: np.ndarray
+    unfit: np.ndarray
+    """For each shape, the shortest time limit with which it has not fitted now in a pass."""
     timers: Any
     hosts: Hosts
     nodes: nodes.Nodes
     selection: selection.Selection
     releases: releases.Releases
+    outlooks: outlook.Outlooks
     plan: plan.Plan
     calendar: reservations.Calendar
     limits: limits.Limits
@@ -164,11 +169,13 @@ def new_kernel(
         pins,
         np.zeros(demands["array"].max(initial=0) + 1, np.int32),
         np.zeros(tables.options["partition"].max(initial=0) + 1, _PARTITION),
+        np.zeros(len(tables.shapes), _UNFIT),
         timers.new(settings, interval, seed, present.now, present.thinning),
         _hosts(size, present.down),
         nodes.new(tables.nodes, count, grants),
         selection.new(size),
         releases.new(size, at_once),
+        outlook.new(size, len(tables.shapes)),
         plan.new(size, min(settings["most_slots"], 1 + _slots_in_window(settings)) + 4),
         reservations.new(tables.reservations, tables.sets),
         limits.new(tables.limits, size),

@@ -40,6 +40,7 @@ SETTINGS = layout(
     backfill_interval="f8",  # likewise
     window="f8",
     resolution="f8",
+    epoch="f8",  # the plan's grid is on the Unix clock
     ends_round_up="?",
     window_step="f8",  # 0 doubles
     most_tests="i8",

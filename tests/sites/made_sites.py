@@ -1,0 +1,53 @@
+"""Small sites, written as an administrator would write them."""
+
+import pandas as pd
+
+from batwise.drivers.site.run import run_site
+from batwise.sites.read import parse_site, with_site
+from batwise.workloads.workload import Workload
+
+TWO_NODES = """
+DefMemPerCPU=1000
+AccountingStorageEnforce=limits
+NodeName=n[1-2] CPUs=4 RealMemory=8000
+PartitionName=all Nodes=n[1-2] Default=YES
+"""
+
+
+def job(submit, minutes, procs=1, limit=None, user="ann", line="", **more):
+    """Times are minutes, on which all of Slurm's periodic passes fall."""
+    times = {
+        "submit": 60.0 * submit,
+        "runtime": 60.0 * minutes,
+        "walltime": 60.0 * (limit or minutes),
+    }
+    return {**times, "procs": procs, "user": user, "submit_line": f"sbatch {line}", **more}
+
+
+def made_site(conf, jobs, **files):
+    texts = {f"{name.replace('_', '-')}.txt": text for name, text in files.items()}
+    table = pd.DataFrame(jobs).assign(id=range(1, len(jobs) + 1), wait=float("nan"))
+    for name in table.select_dtypes(exclude="number"):
+        table[name] = table[name].fillna("")
+    return with_site(Workload("made", table), parse_site({"slurm.conf": conf, **texts}, "made"))
+
+
+def starts(conf, jobs, policy=None, **files):
+    """In minutes."""
+    return (run_site(made_site(conf, jobs, **files), policy).jobs["start"] / 60).tolist()
+
+
+def write_site(folder, conf=TWO_NODES, jobs=(("ann", "all"), ("bob", "all")), **files):
+    folder.mkdir(exist_ok=True)
+    rows = [
+        f"{number}|{user}|lab|{partition}|1800000000|1800000060|1800000660|20:00|4|4|1|COMPLETED"
+        for number, (user, partition) in enumerate(jobs, 1)
+    ]
+    header = (
+        "JobID|User|Account|Partition|Submit|Start|End|Timelimit|ReqCPUS|AllocCPUS|NNodes|State"
+    )
+    (folder / "sacct.txt").write_text("\n".join([header, *rows, ""]))
+    (folder / "slurm.conf").write_text(conf)
+    for name, text in files.items():
+        (folder / f"{name}.txt").write_text(text)
+    return folder

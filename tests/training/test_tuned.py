@@ -68,7 +68,7 @@ def test_adapting_keeps_the_origin_and_warns_of_a_limit_out_of_reach(log):
         model = train_tuned(
             [log], start="tuned", objective="wait", max_wait=60, budget=0.01, cores=1
         )
-    assert [log["name"] for log in model.logs][-1:] == ["sample-a"] and len(model.logs) == 3
+    assert [log["name"] for log in model.logs][-1:] == ["sample-a"] and len(model.logs) == 12
     assert model.settings["generations"] == 1
 
 

@@ -18,6 +18,7 @@ from torch import nn
 import batwise
 
 QUEUE, STEPS, HIDDEN = 32, 120_000, 16
+GUARD = "2d"  # short episodes cannot teach that a job must not be put off for months
 
 
 class RowByRow(nn.Module):
@@ -53,9 +54,8 @@ def train(path: str) -> MaskablePPO:
     log = batwise.read_log(path)
 
     def make() -> gymnasium.Env:
-        return gymnasium.make(
-            "batwise.gym:Scheduling-v0", log=log, jobs=256, queue=QUEUE, reward="wait"
-        )
+        options = {"jobs": 256, "queue": QUEUE, "reward": "wait", "guard": GUARD}
+        return gymnasium.make("batwise.gym:Scheduling-v0", log=log, **options)
 
     environments = VecNormalize(DummyVecEnv([make] * 16), norm_obs=False)
     options = {"n_steps": 512, "batch_size": 1024, "n_epochs": 4, "learning_rate": 1e-3}
@@ -76,7 +76,8 @@ def main(training: str, held_out: str) -> None:
         scores = network.forward_actor(torch.from_numpy(observation)[None])[0].numpy()
         return int(np.where(mask, scores, -np.inf).argmax())
 
-    table = batwise.evaluate(held_out, ["fcfs", "saf", batwise.Agent(choose, QUEUE)], cores=1)
+    policies = ["fcfs", "saf", batwise.Agent(choose, QUEUE)]
+    table = batwise.evaluate(held_out, policies, guard=GUARD, cores=1)
     print(table[["policy", "mean_bsld", "mean_wait", "max_wait"]].to_string(index=False))
 
 

@@ -54,7 +54,7 @@ def train(path: str) -> MaskablePPO:
     log = batwise.read_log(path)
 
     def make() -> gymnasium.Env:
-        options = {"jobs": 256, "queue": QUEUE, "reward": "wait", "guard": GUARD}
+        options = {"jobs": 256, "queue": QUEUE, "guard": GUARD}
         return gymnasium.make("batwise.gym:Scheduling-v0", log=log, **options)
 
     environments = VecNormalize(DummyVecEnv([make] * 16), norm_obs=False)

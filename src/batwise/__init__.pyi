@@ -26,6 +26,7 @@ from .schedules.out_jobs import write_out_jobs as write_out_jobs
 from .sites.read import read_site as read_site
 from .slurm.planning.tune import tune_site as tune_site
 from .slurm.planning.what_if import what_if as what_if
+from .slurm.replay import replay_site as replay_site
 from .slurm.server.serving import serve_waits as serve_waits
 from .slurm.snapshot import snapshot_site as snapshot_site
 from .slurm.steering.service import clear_steering as clear_steering

@@ -77,9 +77,6 @@ def spelled(kind: Any) -> Any:
     return str(kind)
 
 
-_spelled = spelled
-
-
 def fingerprint(function: Callable[..., Any]) -> str:
     """A digest of a function's code, and of every function and constant that it can reach."""
     digest, seen = hashlib.sha256(), set()

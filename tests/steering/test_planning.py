@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from batwise import BatwiseError
+from batwise import BatwiseError, steer
 from batwise.slurm.steering import controller, planning
 from batwise.slurm.steering.controller import Change
 from batwise.slurm.steering.ownership import Ownership
@@ -76,3 +76,19 @@ def test_the_first_format_of_the_record_opens(tmp_path):
 def test_a_cluster_that_would_ignore_the_factors_is_refused(config, message):
     with pytest.raises(BatwiseError, match=message):
         controller.check_steerable(config)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"rate": 0}, "the rate must be 1 update a second or more"),
+        ({"strength": -1}, "the strength must be above 0"),
+        ({"interval": "soon"}, "the interval is a length of time"),
+        ({"days": 1e9}, "the days must be from 0 to 365"),
+        ({}, "scontrol is not on PATH"),
+    ],
+)
+def test_bad_options_are_refused_before_slurm_is_asked(monkeypatch, options, message):
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(BatwiseError, match=message):
+        steer("saf", apply=True, **options)

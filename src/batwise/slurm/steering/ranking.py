@@ -45,6 +45,7 @@ class LiveRanking:
         arrays = waiting["array_id"][numbers.index]
         numbers = numbers[arrays.isna() | ~arrays.duplicated()]
         entries, jobs = np.zeros(len(numbers), ENTRY), book.ledger.jobs[numbers]
+        # All are shown as new. An order that keeps count would not hear of a cancelled job.
         entries["job"], entries["count"], entries["priority"] = numbers, 1, np.nan
         entries["submit"], entries["procs"] = jobs["submit"], jobs["procs"]
         entries["estimate"] = entries["backfill_estimate"] = book.estimates[numbers]

@@ -58,7 +58,7 @@ def steer(
     config, site = texts["config.txt"], parse_site(texts)
     controller.check_steerable(config)
     if guard is None:
-        resolved = resolve_policy(resolved, guard=default_guard(site, resolved))
+        resolved = resolve_policy(resolved, guard=_default_guard(site, resolved))
     ownership = _ownership(state, config)
     ranking = LiveRanking(resolved, steering, site, days * live.has_accounting(config))
     if not apply:
@@ -78,18 +78,17 @@ def steer(
             _clear_on_exit(ownership, updater)
 
 
-def default_guard(site: Site, policy: Policy) -> float:
-    """Half the age at which the site stops raising a job's priority, or the policy's if less."""
-    return min(
-        site.settings.value("PriorityMaxAge") / 2 or 3.5 * live.DAY, policy.guard or math.inf
-    )
-
-
 def clear_steering(*, state: StrPath | None = None, rate: int = _RATE) -> int:
     """Take off the site factors that `steer` left behind. Returns how many there were."""
     ownership = _ownership(state, live.read_config())
     with ownership.locked():
         return _clear(ownership, Updater(rate))
+
+
+def _default_guard(site: Site, policy: Policy) -> float:
+    """Half the age at which the site stops raising a job's priority, or the policy's if less."""
+    age = site.settings.value("PriorityMaxAge") or 7 * live.DAY
+    return min(age / 2, math.inf if policy.guard is None else policy.guard)
 
 
 def _ownership(state: StrPath | None, config: str) -> Ownership:

@@ -4,7 +4,6 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from batwise.slurm.replay import replay
 
 from batwise.campaigns.evaluate import evaluate
 from batwise.errors import BatwiseError
@@ -12,6 +11,7 @@ from batwise.sites.read import read_site
 from batwise.slurm.planning.effects import noise
 from batwise.slurm.planning.trials import jittered
 from batwise.slurm.planning.what_if import what_if
+from batwise.slurm.replay import replay
 
 pytestmark = pytest.mark.filterwarnings("ignore::batwise.BatwiseWarning")
 CHANGES = {

@@ -155,6 +155,7 @@ def test_the_lead_says_what_was_simulated(lead, tmp_path):
         "Simulated: made on 2 processors, at loads 1 and 2, with EASY, in windows of 14 days that "
         "each start on an empty machine, not counting the first 5 s of each run."
     ) in lead("a")
+    assert re.fullmatch(r"Policies\. fcfs: first come[^.]+\. spt: [^.]+\.", lead("a")[-1])
 
 
 def test_runs_of_the_same_jobs_from_different_folders_are_one_workload(lead, tmp_path):

@@ -37,25 +37,21 @@ def simulated(cases: Sequence[Case]) -> str:
         for log, its in machines.items()
     ]
     parts = ["; ".join(logs), _loads(cases)]
-    said = set()
     if all(backfills):
         parts.append(" or ".join(map(backfill_phrase, backfills)))
-        if len(backfills) == 1 or cases[0].backfill:
-            said = {
-                part
-                for w in policies.values()
-                for part in w.split("; ")
-                if part.endswith("backfilling")
-            }
     parts += dict.fromkeys(map(_windows, cases))
     parts += {f"not counting the first {c.warm_up} of each run" for c in cases if c.warm_up}
-    described = [
-        f"{name} ({', '.join(own)})"
-        for name, words in policies.items()
-        if (own := [part for part in words.split("; ") if part and part not in said])
-    ]
-    legend = f"\n\nThe policies are {listing(described)}." if described else ""
-    return f"Simulated: {', '.join(parts)}.{legend}"
+    alike = all(backfills) and (len(backfills) == 1 or bool(cases[0].backfill))
+    return f"Simulated: {', '.join(parts)}.{_legend(policies, without_backfill=alike)}"
+
+
+def _legend(descriptions: dict[str, str], without_backfill: bool) -> str:
+    described = []
+    for name, description in descriptions.items():
+        parts = description.split("; ") if description else []
+        if own := [p for p in parts if not (without_backfill and p.endswith("backfilling"))]:
+            described.append(f"{name}: {', '.join(own)}.")
+    return f"\n\nPolicies. {' '.join(described)}" if described else ""
 
 
 def machines_differ(cases: Sequence[Case]) -> str:

@@ -68,7 +68,8 @@ def legend_below(axes: Axes) -> None:
 
 def wrapped(name: str) -> str:
     """A name for a tick, on lines short enough to leave a phone room for the plot."""
-    return textwrap.fill(name, 20, max_lines=3, placeholder="...")
+    lines = textwrap.fill(name.replace("=", "= "), 22, max_lines=4, placeholder="...")
+    return lines.replace("= ", "=")
 
 
 def mark_waits(axes: Axes, side: str) -> None:

@@ -37,7 +37,7 @@ def gantt_section(case: Case) -> Section:
     figure, _ = new_figure(len(drawn), sharex=True)
     draw_gantts(figure.axes, drawn)
     part = f"the first window of {case.name}" if case.windows > 1 else case.name
-    text = f"Where and when each job of {part} ran, coloured by its wait. White is idle."
+    text = f"Where and when each job of {part} ran, coloured by its wait. White hosts run nothing."
     if any(gantt.outages for gantt in gantts.values()):
         text += " Grey hosts are away. A run that an outage cut short is named like 12#1."
     for policy, gantt in gantts.items():

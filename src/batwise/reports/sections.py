@@ -121,8 +121,8 @@ def _tradeoffs(case: Case, colors: Colors) -> list[Section]:
     text = "A low mean can be bought by starving a few jobs. Lower and further left is better."
     if case.rivals():
         text += (
-            " The staircase marks the lowest slowdown that is had within each worst wait, and a "
-            "dashed line the limit that the best policy must keep."
+            " The staircase marks the lowest slowdown that is had within each worst wait. A "
+            "policy to the right of a dashed line is beyond the limit that the best must keep."
         )
     else:
         text = "These runs cannot be compared as policies; the top of the page says why."

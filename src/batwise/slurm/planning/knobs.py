@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from batwise.sites.changes import changed
+from batwise.sites.settings import FLAGS
 from batwise.sites.site import Site, SiteWorkload
 
 Choice = Mapping[str, str]
@@ -42,7 +43,8 @@ def knobs(site: Site) -> dict[str, list[str]]:
     found = {name: [str(n) for n in its if n != now(name)] for name, its in numbers.items()}
     found["PriorityMaxAge"] = [age for age, s in _MAX_AGES.items() if s != now("PriorityMaxAge")]
     found["PriorityFavorSmall"] = ["NO" if now("PriorityFavorSmall") else "YES"]
-    found["PriorityFlags"] = [",".join(sorted(set(now("PriorityFlags")) ^ {_BY_TIME}))]
+    if all(map(FLAGS["PriorityFlags"].fullmatch, now("PriorityFlags"))):
+        found["PriorityFlags"] = [",".join(sorted(set(now("PriorityFlags")) ^ {_BY_TIME}))]
     return found
 
 

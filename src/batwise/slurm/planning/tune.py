@@ -71,7 +71,7 @@ def tune_site(
     objection = aims.objection(checked) if change else "none was found"
     lines = [] if objection else conf_lines(workload, change)
     verdict = [trust, _recommendation(aims, change, objection, searched, checked)]
-    tables = [effects_table(workload.name, effects, verdict) for effects in periods]
+    tables = [effects_table(workload.name, effects, []) for effects in periods]
     if folder is not None:
         if lines:
             verdict += ["For slurm.conf:", *lines]
@@ -140,9 +140,8 @@ class _Tuner:
     def _cheapest(self, choices: Sequence[Choice]) -> Choice:
         pairs = zip(choices, self._of(choices, range(self._repeats)), strict=True)
         sound = [pair for pair in pairs if not self._aims.objection(pair[1])]
-        return (
-            min(sound, key=lambda pair: self._aims.cost(pair[1], len(pair[0])))[0] if sound else {}
-        )
+        sound.sort(key=lambda pair: self._aims.cost(pair[1], len(pair[0])))
+        return sound[0][0] if sound else {}
 
 
 def _recommendation(aims: Aims, change: str, objection: str, old: Effect, new: Effect) -> str:

@@ -1,7 +1,7 @@
-"""Train an agent with sb3-contrib's MaskablePPO on one log, and judge it on another.
+"""Train an agent with sb3-contrib's MaskablePPO on one log, and judge it on others.
 
 pip install sb3-contrib
-python examples/train_agent.py TRAINING_LOG HELD_OUT_LOG
+python examples/train_agent.py TRAINING_LOG HELD_OUT_LOG...
 """
 
 import sys
@@ -28,6 +28,7 @@ class RowByRow(nn.Module):
 
     def __init__(self, columns: int) -> None:
         super().__init__()
+        self.columns = columns
         self.score = nn.Sequential(nn.Linear(columns, HIDDEN), nn.Tanh(), nn.Linear(HIDDEN, 1))
         self.value = nn.Sequential(nn.Linear(columns, HIDDEN), nn.Tanh())
 
@@ -35,7 +36,7 @@ class RowByRow(nn.Module):
         return self.forward_actor(flat), self.forward_critic(flat)
 
     def forward_actor(self, flat: torch.Tensor) -> torch.Tensor:
-        return 10 * self.score(flat.view(len(flat), QUEUE, -1) - 0.4).squeeze(-1)
+        return 10 * self.score(flat.view(len(flat), -1, self.columns) - 0.4).squeeze(-1)
 
     def forward_critic(self, flat: torch.Tensor) -> torch.Tensor:
         return self.value(flat.view(len(flat), QUEUE, -1).mean(1))
@@ -54,7 +55,7 @@ def train(path: str) -> MaskablePPO:
     log = batwise.read_log(path)
 
     def make() -> gymnasium.Env:
-        options = {"jobs": 256, "queue": QUEUE, "guard": GUARD}
+        options = {"jobs": 256, "queue": QUEUE, "reward": "wait", "guard": GUARD}
         return gymnasium.make("batwise.gym:Scheduling-v0", log=log, **options)
 
     environments = VecNormalize(DummyVecEnv([make] * 16), norm_obs=False)
@@ -65,7 +66,7 @@ def train(path: str) -> MaskablePPO:
     return model.learn(STEPS)
 
 
-def main(training: str, held_out: str) -> None:
+def main(training: str, *held_out: str) -> None:
     torch.set_num_threads(1)
     began = time.perf_counter()
     network = train(training).policy.mlp_extractor
@@ -76,9 +77,11 @@ def main(training: str, held_out: str) -> None:
         scores = network.forward_actor(torch.from_numpy(observation)[None])[0].numpy()
         return int(np.where(mask, scores, -np.inf).argmax())
 
-    policies = ["fcfs", "saf", batwise.Agent(choose, QUEUE)]
+    policies = ["fcfs", "saf", batwise.Agent(choose)]  # with more rows than it trained on
     table = batwise.evaluate(held_out, policies, guard=GUARD, cores=1)
-    print(table[["policy", "mean_bsld", "mean_wait", "max_wait"]].to_string(index=False))
+    print(
+        table[["workload", "policy", "mean_bsld", "mean_wait", "max_wait"]].to_string(index=False)
+    )
 
 
 if __name__ == "__main__":

@@ -18,7 +18,6 @@ from .prediction.runtime.predictor import Forecast as Forecast
 from .prediction.runtime.predictor import Job as Job
 from .prediction.runtime.predictor import Predictor as Predictor
 from .prediction.wait.backtest import evaluate_waits as evaluate_waits
-from .prediction.wait.predicting import predict_waits as predict_waits
 from .prediction.wait.predicting import train_wait_model as train_wait_model
 from .reports.folders import report as report
 from .schedules.metrics import summarize as summarize
@@ -31,6 +30,7 @@ from .slurm.server.serving import serve_waits as serve_waits
 from .slurm.snapshot import snapshot_site as snapshot_site
 from .slurm.steering.service import clear_steering as clear_steering
 from .slurm.steering.service import steer as steer
+from .slurm.waits import predict_waits as predict_waits
 from .studies.demo import demo as demo
 from .studies.energy import study_energy as study_energy
 from .studies.jrpl_report import study_jrpl as study_jrpl

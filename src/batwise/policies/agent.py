@@ -18,7 +18,7 @@ _LONGEST_QUEUE = 1_000_000
 class Agent(Order):
     """`choose(observation, mask)` returns the row of the next job, as an action does.
 
-    `queue` is the number of rows, and must be that of the environment in which it was trained.
+    `queue` is the number of rows that it is shown, as in the environment.
     """
 
     choose: Callable[[np.ndarray, np.ndarray], Any]

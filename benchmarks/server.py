@@ -2,7 +2,7 @@
 
     python benchmarks/server.py
 
-The server is the real one, on loopback. Scripts that print files stand in for Slurm's commands.
+The server is the real one, on loopback. The tests' scripts stand in for Slurm's commands.
 /health, which does no work, is timed between the questions as the floor.
 """
 
@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import httpx
@@ -22,48 +22,56 @@ from batwise.cli.printing import print_table
 from batwise.drivers.simulation import simulate
 from batwise.workloads.generate import generate_workload
 
-PROCS, ENDED, QUEUED, RUNNING = 4096, 50_000, 5000, 1000
+sys.path.append(str(Path(__file__).parents[1] / "tests/server"))
+from fake_slurm import CONFIG, FakeSlurm, job
+
+NODES, CORES, ENDED, QUEUED, RUNNING = 128, 32, 5000, 5000, 1000
+PROCS = NODES * CORES
 TRAININGS = 1
-LONGEST_RUN = 900
+LONGEST_RUN = 1800
 PAUSE = 0.02
-# Like the real one, it prints the jobs that ended in the window that it is asked for.
-SACCT = """#!/bin/sh
-for option; do case $option in
-    --starttime=*) since=$(date -d "${option#*=}" +%s);;
-    --endtime=*) until=$(date -d "${option#*=}" +%s);;
-esac; done
-awk -F'|' "\\$9 >= $since && \\$9 <= $until" "$0.txt"
+PRIORITIES = """\
+PriorityType = priority/multifactor
+PriorityWeightAge = 10000
+PriorityWeightFairShare = 10000
+PriorityWeightJobSize = 4000
 """
 
 
-def write_slurm(folder: Path) -> None:
+def write_slurm(folder: Path) -> FakeSlurm:
     log = generate_workload(jobs=ENDED + QUEUED, procs=PROCS, seed=0)
-    jobs = simulate(log, "fcfs").jobs
-    now = time.time()
-    shift = now - 86400 - jobs["finish"].max()
-    lines: dict[str, list[str]] = {"sacct": [], "squeue": []}
+    table = simulate(log, "fcfs").jobs
+    now, jobs = int(time.time()), table.to_dict("records")
+    shift = now - 86400 - table["finish"][:ENDED].max()
 
-    def add(command: str, state: str, job: dict, *times: float) -> None:
-        submit, start, end = (*(f"{at:.0f}" for at in times), "N/A", "N/A")[:3]
-        number = sum(map(len, lines.values()))
-        lines[command].append(
-            f"{number}|{state}|{job['user']}|all|batch|{submit}|{submit}|{start}|{end}|"
-            f"{job['walltime'] // 60 + 1:.0f}|{job['procs']}|cpu={job['procs']}\n"
-        )
+    def request(one: dict) -> dict:
+        limit = f"{one['walltime'] // 60 + 1:.0f}:00"
+        nodes = -(-one["procs"] // CORES)
+        tres = f"cpu={one['procs']},mem={one['procs']}G,node={nodes}"
+        return {"User": one["user"], "Timelimit": limit, "NNodes": nodes, "ReqTRES": tres}
 
-    records = jobs.to_dict("records")
-    for job in records[:ENDED]:
-        add("sacct", "COMPLETED", job, *(shift + job[key] for key in ("submit", "start", "finish")))
-    for job in records[:RUNNING]:
-        add("squeue", "RUNNING", job | {"procs": PROCS // RUNNING}, now - 7200, now - 60)
-    for position, job in enumerate(records[ENDED:]):
-        add("squeue", "PENDING", job, now - QUEUED + position)
-    outputs = {**lines, "sinfo": [f"batch*|0/0/0/{PROCS}|infinite|1:00:00\n"]}
-    for command, text in outputs.items():
-        (folder / f"{command}.txt").write_text("".join(text))
-        (folder / command).write_text('#!/bin/sh\ncat "$0.txt"\n')
-        (folder / command).chmod(0o755)
-    (folder / "sacct").write_text(SACCT)
+    sacct, squeue = [], []
+    for number, one in enumerate(jobs):
+        if number < ENDED:
+            times = (int(shift + one[key]) for key in ("submit", "start", "finish"))
+            sacct.append(
+                job(number, "COMPLETED", *times, one["procs"], NodeList="", **request(one))
+            )
+        else:
+            submit = now - len(jobs) + number
+            squeue.append(job(number, "PENDING", submit, procs=one["procs"], **request(one)))
+    for number, one in enumerate(jobs[:RUNNING]):
+        fields = {"NodeList": f"n{number % NODES}", **request(one | {"procs": 4})}
+        squeue.append(job(len(jobs) + number, "RUNNING", now - 7200, now - 60, procs=4, **fields))
+    slurm = FakeSlurm(folder / "bin")
+    slurm.prints(
+        config=CONFIG + PRIORITIES,
+        node="".join(f"NodeName=n{n} CPUTot={CORES} RealMemory=128000\n" for n in range(NODES)),
+        partition=f"PartitionName=batch Default=YES Nodes=n[0-{NODES - 1}] State=UP\n",
+        sacct=sacct,
+        squeue=squeue,
+    )
+    return slurm
 
 
 def metric(client: httpx.Client, name: str) -> float:
@@ -79,7 +87,7 @@ def measure(client: httpx.Client) -> None:
     assert metric(client, 'jobs{state="waiting"}') == QUEUED
     trainings = 'chores_total{chore="training",outcome="done"}'
     goal, random = metric(client, trainings) + TRAININGS, np.random.default_rng(0)
-    seconds, failures = defaultdict(list), defaultdict(int)
+    seconds, statuses = defaultdict(list), defaultdict(Counter)
     while metric(client, trainings) < goal:
         assert time.monotonic() < deadline, "the server does not retrain"
         phase = "retraining" if metric(client, "training") else "between trainings"
@@ -91,7 +99,7 @@ def measure(client: httpx.Client) -> None:
             }
             for row, path, fields in (phase, "/v1/wait", question), ("/health", "/health", {}):
                 began = time.perf_counter()
-                failures[row] += client.get(path, params=fields).is_error
+                statuses[row][client.get(path, params=fields).status_code] += 1
                 seconds[row].append(time.perf_counter() - began)
             time.sleep(PAUSE)
     print_table(
@@ -99,7 +107,9 @@ def measure(client: httpx.Client) -> None:
             {
                 "requests": row,
                 "count": f"{len(times):,}",
-                "failed": str(failures[row]),
+                "answered": str(statuses[row].pop(200, 0)),
+                "too deep": str(statuses[row].pop(422, 0)),
+                "failed": str(statuses[row].total()),
                 **{f"p{n} (ms)": f"{1000 * np.percentile(times, n):.1f}" for n in (50, 99, 100)},
                 "p50 / floor": f"{np.median(times) / np.median(seconds['/health']):.1f}",
             }
@@ -110,10 +120,10 @@ def measure(client: httpx.Client) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        write_slurm(Path(scratch))
+        slurm = write_slurm(Path(scratch))
         command = [sys.executable, "-m", "batwise", "wait", "serve", "--state", scratch]
         command += ["--port", "0", "--days", "120", "--poll", "10", "--retrain", "15"]
-        environment = {**os.environ, "PATH": f"{scratch}:{os.environ['PATH']}"}
+        environment = {**os.environ, "PATH": slurm.path}
         with subprocess.Popen(
             command, env=environment, stderr=subprocess.PIPE, text=True
         ) as server:

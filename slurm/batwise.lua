@@ -22,17 +22,67 @@ function batwise.mode(comment, option)
   return option == "only" and "only" or mode
 end
 
--- A job's processors, from numbers that are nil where the user gave none.
-function batwise.processors(job)
-  local tasks = job.tasks or (job.nodes or 1) * (job.tasks_per_node or 1)
-  return tasks * (job.cpus_per_task or 1)
+local function tasks_of(job)
+  return job.tasks or (job.nodes or 1) * (job.tasks_per_node or 1)
 end
 
--- KiB for each processor, from Slurm's MiB for each processor or each node.
-function batwise.memory(job)
+-- The count and type of GPUs in a list such as "gres:gpu:a100:2,gres:mps:5", and whether the list
+-- holds anything else.
+local function gpus_in(list)
+  local count, model, others
+  for entry in tostring(list or ""):gmatch("[^,]+") do
+    local rest = entry:gsub("^gres[:/]", ""):gsub("=", ":")
+    if rest == "gpu" or rest:find("^gpu:") then
+      local number = tonumber(rest:match(":(%d+)$") or "1")
+      local named = rest:gsub(":%d+$", ""):match("^gpu:(.+)$")
+      others = others or (model and named and model ~= named)
+      count, model = math.max(count or 0, number), named or model
+    elseif rest ~= "none" then
+      others = true
+    end
+  end
+  return count, model, others
+end
+
+-- The fields of a question, from a job whose values are nil where the user gave none.
+local function fields_of(job)
+  local per_job, job_model = gpus_in(job.gpus)
+  local per_task, task_model = gpus_in(job.gpus_per_task)
+  local per_node, node_model, other_gres = gpus_in(job.gres)
+  local gpus = per_job or per_task and per_task * tasks_of(job)
+    or per_node and per_node * (job.nodes or 1)
+  local on_each_node = not (per_job or per_task)
+  gpus = gpus ~= 0 and gpus or nil
+  local model = job_model or task_model or node_model
+  local procs = gpus and job.cpus_per_gpu and gpus * job.cpus_per_gpu
+    or tasks_of(job) * (job.cpus_per_task or 1)
   local mebibytes = job.memory_per_cpu
-    or job.memory_per_node and job.memory_per_node * (job.nodes or 1) / batwise.processors(job)
-  return mebibytes and mebibytes * 1024
+    or gpus and job.memory_per_gpu and job.memory_per_gpu * gpus / procs
+  local asked = gpus
+    and string.format("%s%.0f", model and model .. ":" or "", on_each_node and per_node or gpus)
+  local other = { other_gres and "gres" or nil }
+  for _, option in ipairs(job.other_options) do
+    other[#other + 1] = option[2] and option[1] or nil
+  end
+  -- These are all that ever leaves the host.
+  return {
+    { "procs", procs },
+    { "walltime", job.minutes and job.minutes * 60 },
+    { "memory", mebibytes and mebibytes * 1024 },
+    { "user", job.user },
+    { "group", job.account },
+    { "queue", job.partition },
+    { "nodes", job.nodes },
+    { "most_nodes", job.most_nodes ~= job.nodes and job.most_nodes },
+    { "task_procs", job.cpus_per_task ~= 1 and not job.cpus_per_gpu and job.cpus_per_task },
+    { "node_memory", job.memory_per_node and job.memory_per_node * 1024 },
+    { on_each_node and "node_gpus" or "gpus", asked },
+    { "qos", job.qos },
+    { "constraint", job.constraint },
+    { "exclusive", job.exclusive and 1 },
+    { "reservation", job.reservation },
+    { "other_options", other[1] and table.concat(other, ",") },
+  }
 end
 
 local function read_settings()
@@ -58,18 +108,9 @@ local function encoded(value)
   end))
 end
 
--- These six fields are all that ever leaves the host.
 local function query(job)
-  local fields = {
-    { "procs", batwise.processors(job) },
-    { "walltime", job.minutes and job.minutes * 60 },
-    { "memory", batwise.memory(job) },
-    { "user", job.user },
-    { "group", job.account },
-    { "queue", job.partition },
-  }
   local parts = {}
-  for _, field in ipairs(fields) do
+  for _, field in ipairs(fields_of(job)) do
     if field[2] then
       parts[#parts + 1] = field[1] .. "=" .. encoded(field[2])
     end

@@ -1,8 +1,5 @@
 -- Show the expected wait of jobs marked predict-time. This runs in the user's own sbatch, salloc
--- or srun, so it can delay nobody else. Load it at the end of /etc/slurm/cli_filter.lua:
---
---   dofile("/etc/slurm/batwise/cli_filter.lua")
---
+-- or srun, so it can delay nobody else. load.lua loads it at the end of /etc/slurm/cli_filter.lua.
 -- What that file has defined by then keeps working, and runs first.
 
 local folder = debug.getinfo(1, "S").source:match("^@(.*/)") or "./"
@@ -29,15 +26,22 @@ local function minutes(text)
 end
 
 local function mebibytes(text)
-  local amount, unit = tostring(text):match("^([%d.]+)([KMGT]?)$")
+  local amount, unit = tostring(text):match("^([%d.]+)([KMGT]?)%??$")
   local scales = { K = 1 / 1024, [""] = 1, M = 1, G = 1024, T = 1024 ^ 2 }
-  return amount and tonumber(amount) > 0 and amount * scales[unit] or nil
+  return amount and tonumber(amount) * scales[unit]
+end
+
+local function as_gres(gpus)
+  return gpus and "gpu:" .. gpus
 end
 
 local function job_of(options)
   local nodes, tasks = count(options["nodes"]), count(options["ntasks"])
+  -- Without --nodes, this reads 1-0.
+  local most_nodes = tostring(options["nodes"]):match("%-(%d+)$")
   return {
-    nodes = nodes,
+    nodes = most_nodes ~= "0" and nodes or nil,
+    most_nodes = count(most_nodes),
     -- Without --ntasks, this reads 1.
     tasks = tasks ~= 1 and tasks or nil,
     tasks_per_node = count(options["ntasks-per-node"]),
@@ -48,6 +52,24 @@ local function job_of(options)
     user = os.getenv("USER") or os.getenv("LOGNAME"),
     account = options["account"],
     partition = options["partition"],
+    gres = table.concat({ options["gres"] or "", as_gres(options["gpus-per-node"]) }, ","),
+    gpus = as_gres(options["gpus"]),
+    gpus_per_task = as_gres(options["gpus-per-task"]),
+    cpus_per_gpu = count(options["cpus-per-gpu"]),
+    memory_per_gpu = mebibytes(options["mem-per-gpu"]),
+    qos = options["qos"],
+    constraint = options["constraint"],
+    exclusive = options["exclusive"] == "exclusive",
+    reservation = options["reservation"],
+    other_options = {
+      { "begin", tostring(options["begin"]):find("%d") },
+      { "dependency", options["dependency"] },
+      { "exclude", options["exclude"] },
+      { "gpus-per-socket", options["gpus-per-socket"] },
+      { "hold", options["hold"] == "set" },
+      { "licenses", options["licenses"] },
+      { "nodelist", options["nodelist"] },
+    },
   }
 end
 

@@ -1,8 +1,5 @@
 -- Show the expected wait of jobs marked predict-time. This runs in slurmctld, under its locks:
--- prefer cli_filter.lua. Load it at the end of /etc/slurm/job_submit.lua, before any `return`:
---
---   dofile("/etc/slurm/batwise/job_submit.lua")
---
+-- prefer cli_filter.lua. load.lua loads it at the end of /etc/slurm/job_submit.lua.
 -- What that file has defined by then keeps working, and runs first.
 
 local folder = debug.getinfo(1, "S").source:match("^@(.*/)") or "./"
@@ -25,18 +22,44 @@ local function given(number, bits)
   return number and number > 0 and number < 2 ^ bits - 2 and number or nil
 end
 
+-- The 2 of "gres:gpu:2".
+local function per_gpu(text)
+  return tonumber(tostring(text):match("gpu[:=](%d+)$") or "")
+end
+
 local function job_of(description)
   return {
     nodes = given(description.min_nodes, 32),
+    most_nodes = given(description.max_nodes, 32),
     tasks = given(description.num_tasks, 32),
     tasks_per_node = given(description.ntasks_per_node, 16),
     cpus_per_task = given(description.cpus_per_task, 16),
     minutes = given(description.time_limit, 32),
     memory_per_cpu = given(description.min_mem_per_cpu, 32),
-    memory_per_node = given(description.min_mem_per_node, 32),
+    -- Here 0 is a request: for all of it.
+    memory_per_node = description.min_mem_per_node == 0 and 0
+      or given(description.min_mem_per_node, 32),
     user = description.user_name,
     account = description.account,
     partition = description.partition,
+    gres = description.tres_per_node,
+    gpus = description.tres_per_job,
+    gpus_per_task = description.tres_per_task,
+    cpus_per_gpu = per_gpu(description.cpus_per_tres),
+    memory_per_gpu = per_gpu(description.mem_per_tres),
+    qos = description.qos,
+    constraint = description.features,
+    exclusive = description.shared == 0,
+    reservation = description.reservation,
+    other_options = {
+      { "begin", (description.begin_time or 0) > 0 },
+      { "dependency", description.dependency },
+      { "exclude", description.exc_nodes },
+      { "gpus-per-socket", description.tres_per_socket },
+      { "hold", description.priority == 0 },
+      { "licenses", description.licenses },
+      { "nodelist", description.req_nodes },
+    },
   }
 end
 

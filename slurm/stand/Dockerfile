@@ -18,7 +18,7 @@ COPY slurm/stand/*.conf slurm/stand/start.sh /etc/slurm/
 WORKDIR /etc/slurm
 RUN cc -shared -fPIC -o batwise/spank_batwise.so batwise/spank_batwise.c \
     && echo 'optional /etc/slurm/batwise/spank_batwise.so' > plugstack.conf \
-    && echo 'dofile("/etc/slurm/batwise/cli_filter.lua")' > cli_filter.lua \
+    && cp batwise/load.lua cli_filter.lua \
     && echo 'CgroupPlugin=cgroup/v1' > cgroup.conf \
     && chmod 600 slurmdbd.conf \
     && useradd --system --create-home --home-dir /var/lib/batwise batwise \

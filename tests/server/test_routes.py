@@ -6,16 +6,15 @@ import time
 import httpx
 import pytest
 import uvicorn
-from server.private_slurm import eventually
+from real_slurm.private_slurm import eventually
 
 from batwise.errors import BatwiseError
 from batwise.prediction.wait.cluster import Cluster
 from batwise.prediction.wait.model import Recipe, WaitModel
-from batwise.prediction.wait.predicting import predict_waits
-from batwise.prediction.wait.slurm import Partition
 from batwise.prediction.wait.timeline import Timeline
 from batwise.slurm.server.routes import make_app
 from batwise.slurm.server.service import Service
+from batwise.slurm.waits import predict_waits
 from batwise.workloads.generate import generate_workload
 
 _TOKEN = "a-token-for-tests"
@@ -24,10 +23,9 @@ _TOKEN = "a-token-for-tests"
 @pytest.fixture(scope="module")
 def url():
     workload = generate_workload(jobs=200, procs=16, seed=1)
-    workload.jobs[["wait", "user"]] = 720.0, "someone-else"
+    workload.jobs[["wait", "user", "queue", "walltime"]] = 720.0, "someone-else", "batch", 1800.0
     timeline = Timeline.of_workload(workload)
-    partitions = {"debug": Partition(4, 600, 600, False), "batch": Partition(16, None, 1800, True)}
-    cluster = Cluster.of(timeline, time.time(), partitions)
+    cluster = Cluster.of(timeline, 16, time.time())
     app = make_app(Service(cluster, WaitModel.train(Recipe("median"), timeline)), _TOKEN)
     server = uvicorn.Server(uvicorn.Config(app, log_level="error"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -75,7 +73,7 @@ def test_of_several_partitions_one_that_can_run_the_job_is_taken(client):
         *("procs=0", "procs=x", "procs=1.5", "procs=17", f"procs={'9' * 400}", "procs=1&procs=2"),
         *("walltime=nan", "walltime=inf", "walltime=-5", "walltime=1e300", "walltime=h"),
         *("memory=nan", "memory=-1", "memory=lots", "queue=gpu", "queue=,", "user=%00"),
-        *("queue=debug&walltime=11m", f"user={'a' * 257}", "cpus=4", "=", "%ff=%ff", "self=1"),
+        *("gpus=1", "gpus=x", "nodes=0", f"user={'a' * 257}", "cpus=4", "=", "%ff=%ff", "self=1"),
     ],
 )
 def test_a_malformed_question_is_refused(client, query):
@@ -112,25 +110,13 @@ def test_predict_asks_a_server(url, tmp_path):
 
 
 def test_the_page_asks_for_the_token_and_keeps_text_as_text(url):
-    api = pytest.importorskip("playwright.sync_api")
+    pytest.importorskip("playwright.sync_api")
+    from server.fill_page import answers
+
     chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
-    with api.sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
-        page.goto(url)
-
-        def ask(**fields):
-            for label, value in fields.items():
-                page.get_by_label(label).fill(value)
-            position = page.locator("li").count()
-            page.get_by_role("button").click()
-            page.locator("li").nth(position).wait_for()
-            return page.locator("li").first.inner_text()
-
-        assert ask() == "No prediction: the token is missing or wrong"
-        assert ask(Token=_TOKEN, Partition="<b>x") == "No prediction: there is no queue '<b>x'"
-        assert ask(Partition="", Time="2h").endswith("1 processor for 2 h in batch")
-        assert ask(Time="480").endswith("1 processor for 8 h in batch")
-        assert ask(Processors="0") == (
-            "No prediction: the number of processors is a whole number "
-            "from 1 to 16,777,216, not '0'"
-        )
+    forms = [{}, {"Token": _TOKEN, "Partition": "<b>x"}, {"Partition": "", "Time": "480"}]
+    locked, odd, bare, none = answers(chromium, url, [*forms, {"Processors": "0"}])
+    assert locked == "No prediction: the token is missing or wrong"
+    assert odd == "No prediction: there is no queue '<b>x'"
+    assert bare.endswith("1 processor for 8 h in batch")
+    assert none.endswith("processors is a whole number from 1 to 16,777,216, not '0'")

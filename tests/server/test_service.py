@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 import httpx
 import pytest
+from real_slurm.private_slurm import eventually
 from server.fake_slurm import ended_jobs
-from server.private_slurm import eventually
 
 from batwise.errors import BatwiseError
 from batwise.prediction.wait.model import Recipe
@@ -52,7 +52,7 @@ def test_a_servers_life(fake_slurm, tmp_path):
     assert history >= 520
 
     # Killed with SIGKILL. Now Slurm has forgotten everything.
-    fake_slurm.prints(sacct="")
+    fake_slurm.prints(sacct=[])
     with serving(state) as client:
         eventually(lambda: answer().get("median") == 900, "the restart")
         assert f'batwise_jobs{{state="history"}} {history}.0' in client.get("/metrics").text

@@ -7,8 +7,9 @@ import pytest
 from batwise.errors import BatwiseError
 from batwise.files import bundled
 from batwise.prediction.wait.backtest import evaluate_waits
-from batwise.prediction.wait.predicting import predict_waits, train_wait_model
+from batwise.prediction.wait.predicting import train_wait_model
 from batwise.prediction.wait.question import Question, sentence
+from batwise.slurm.waits import predict_waits
 
 
 @pytest.mark.parametrize("text", ["5400", "90m", "90 min", "1.5H", "1:30:00", "90:00", "0-1:30"])
@@ -76,6 +77,9 @@ def test_a_model_of_one_queue_answers_for_that_queue(busy_log):
         ({"queue": "gpu"}, "there is no queue 'gpu'"),
         ({"at": datetime(1980, 1, 1)}, "--at must be from"),
         ({"at": "teatime"}, "--at is a date such as 2024-01-06T15:00, not 'teatime'"),
+        ({"gpus": 1}, "a log alone does not tell what `gpus` would change"),
+        ({"job": 7}, "--job is a job in a live queue"),
+        ({"memory": "1G", "node_memory": "4G"}, "not both"),
         ({"server": "127.0.0.1:1"}, "give neither with --server"),
         ({"model": "lost.json"}, "lost.json: No such file"),
     ],
@@ -87,7 +91,7 @@ def test_refusals(busy_log, options, message):
 
 def test_without_a_log_or_slurm(monkeypatch):
     monkeypatch.setenv("PATH", "")
-    with pytest.raises(BatwiseError, match="sacct is not on PATH"):
+    with pytest.raises(BatwiseError, match="scontrol is not on PATH"):
         predict_waits()
 
 

@@ -11,6 +11,7 @@ from batwise.cli.printing import print_json, print_table
 
 _NAMES = "lookahead, median, last-wait, ridge, svr, forest, lightgbm or catboost"
 _BOOSTED = "For lightgbm and catboost"
+_ON_SITE = "The job, on a live Slurm or a site's folder"
 
 OneQueue = Annotated[
     str | None, typer.Option("--queue", metavar="NAME", help="Use only this queue's jobs.")
@@ -28,12 +29,17 @@ TokenFile = Annotated[
 # Accepted, so that one command line serves for every command that reads a log.
 UnusedProcs = Annotated[int | None, typer.Option(hidden=True)]
 LogOrSlurm = Annotated[
-    str | None, typer.Argument(metavar="[LOG]", help="A job log, in place of this host's Slurm.")
+    str | None,
+    typer.Argument(metavar="[LOG]", help="A job log or site, in place of this host's Slurm."),
 ]
 
 
 def _of_job(metavar: str, text: str) -> Any:
     return typer.Option(metavar=metavar, help=text, rich_help_panel="The job")
+
+
+def _on_site(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel=_ON_SITE)
 
 
 @wait.command()
@@ -54,7 +60,7 @@ def evaluate(
     procs: UnusedProcs = None,
     as_json: Json = False,
 ) -> None:
-    """Score models on the last 40% of a log: by default median, last-wait and lookahead."""
+    """Score models on the last 40% of a log or site: by default median, last-wait and lookahead."""
     from batwise.prediction.wait.backtest import evaluate_waits
     from batwise.prediction.wait.scores import shown_scores, who_waited
 
@@ -108,6 +114,18 @@ def predict(
     memory: Annotated[str | None, _of_job("SIZE", "For each processor: KiB, or as in 4G.")] = None,
     user: Annotated[str | None, _of_job("NAME", "You by default, but for a log.")] = None,
     group: Annotated[str | None, _of_job("NAME", "Slurm's account.")] = None,
+    nodes: Annotated[int | None, _on_site("N", "Nodes; else as many as it takes.")] = None,
+    node_memory: Annotated[str | None, _on_site("SIZE", "For each node, as in 64G.")] = None,
+    gpus: Annotated[str | None, _on_site("[TYPE:]N", "GPUs in all.")] = None,
+    qos: Annotated[str | None, _on_site("NAME", "The quality of service.")] = None,
+    constraint: Annotated[str | None, _on_site("FEATURES", "Of the nodes.")] = None,
+    exclusive: Annotated[
+        bool, typer.Option("--exclusive", help="Whole nodes.", rich_help_panel=_ON_SITE)
+    ] = False,
+    job: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="A pending job: when, why, and what would help."),
+    ] = None,
     model: Annotated[
         str | None,
         typer.Option(metavar="FILE|NAME", help="A trained model; else lookahead is trained now."),
@@ -124,8 +142,8 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Predict a job's wait. Repeat --procs, --walltime or --queue to compare alternatives."""
-    from batwise.prediction.wait.predicting import predict_waits
-    from batwise.prediction.wait.question import shown_answers
+    from batwise.prediction.wait.question import shown_answers, shown_job
+    from batwise.slurm.waits import predict_waits
 
     answers: Any = predict_waits(
         log,
@@ -135,6 +153,13 @@ def predict(
         memory=memory,
         user=user,
         group=group,
+        nodes=nodes,
+        node_memory=node_memory,
+        gpus=gpus,
+        qos=qos,
+        constraint=constraint,
+        exclusive=exclusive,
+        job=job,
         model=model,
         at=at,
         days=days,
@@ -143,6 +168,8 @@ def predict(
     ).to_dict("records")
     if as_json:
         return print_json(answers)
+    if job is not None:
+        return print(shown_job(answers[0]))
     print_table(shown_answers(answers), text_columns=0)
 
 
@@ -166,6 +193,10 @@ def serve(
     days: Annotated[float, typer.Option(help="Of history to keep.")] = 90,
     poll: Annotated[float, typer.Option(min=0.1, max=86400, help="Seconds between polls.")] = 30,
     retrain: Annotated[float, typer.Option(min=1, help="Seconds between trainings.")] = 21600,
+    jobcomp: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Follow this jobcomp.log in place of the accounting."),
+    ] = None,
 ) -> None:
     """Answer over HTTP, for the Slurm plugins, `predict --server` and a small page."""
     from batwise.slurm.server.serving import serve_waits
@@ -182,4 +213,5 @@ def serve(
         days=days,
         poll=poll,
         retrain=retrain,
+        jobcomp=jobcomp,
     )

@@ -10,16 +10,23 @@ from batwise import progress
 from batwise.arguments import listed
 from batwise.errors import BatwiseError
 from batwise.files.outputs import StrPath
+from batwise.prediction.wait.calibration import calibration_rows
 from batwise.prediction.wait.estimator import thinned
-from batwise.prediction.wait.feature_matrix import features_of
-from batwise.prediction.wait.model import Recipe, WaitModel, training_rows
+from batwise.prediction.wait.model import (
+    Recipe,
+    WaitModel,
+    matrix_of,
+    training_rows,
+)
 from batwise.prediction.wait.scores import score
 from batwise.prediction.wait.timeline import Timeline
-from batwise.workloads.read import Log, read_log
+from batwise.sites.read import read_log_or_site
+from batwise.workloads.read import Log
 
 _DEFAULT = ("median", "last-wait", "lookahead")
 _TRAINING_PERCENT = 60
 _MOST_SCORED = 100_000
+_MOST_SCORED_ON_SITE = 2000
 
 
 def evaluate_waits(
@@ -39,7 +46,7 @@ def evaluate_waits(
     `folder` is a folder for a report with plots.
     """
     recipes = _recipes(listed(models or _DEFAULT), tune, select)
-    workload = read_log(log)
+    workload = read_log_or_site(log)
     predictions = backtest(Timeline.of_workload(workload).of_queue(queue), recipes, fits)
     scores = pd.DataFrame([{"model": name, **score(table)} for name, table in predictions.items()])
     if folder is not None:
@@ -64,7 +71,9 @@ def backtest(timeline: Timeline, recipes: Sequence[Recipe], fits: int) -> dict[s
     jobs = timeline.jobs
     first = len(jobs) * _TRAINING_PERCENT // 100
     training_rows(timeline, jobs["submit"].iloc[first])  # a short log is told so before all else
-    scored = first + thinned(len(jobs) - first, _MOST_SCORED)
+    scored = first + thinned(
+        len(jobs) - first, _MOST_SCORED_ON_SITE if timeline.site else _MOST_SCORED
+    )
     if not 1 <= fits <= len(scored):
         raise BatwiseError(f"--fits must be from 1 to the {len(scored)} jobs that are scored")
     edges = np.linspace(0, len(scored), fits + 1, dtype=int)
@@ -74,7 +83,14 @@ def backtest(timeline: Timeline, recipes: Sequence[Recipe], fits: int) -> dict[s
     actual = jobs.iloc[scored].eval("wait = start - submit")[["submit", "wait"]]
     predictions = {}
     with progress.bar("Backtesting", 1 + len(recipes) * fits) as advance:
-        matrix = features_of(timeline, needed)
+        simulated = np.concatenate(
+            [scored, *(calibration_rows(timeline, rows) for rows in trainings)]
+        )
+        matrix = matrix_of(
+            timeline,
+            needed,
+            simulated if any(each.simulates(timeline) for each in recipes) else None,
+        )
         advance(1)
         for recipe in recipes:
             answers, model = [], None

@@ -13,11 +13,14 @@ from batwise.files import stored
 from batwise.files.outputs import StrPath
 from batwise.prediction.wait.baselines import LastWait, Median
 from batwise.prediction.wait.boosting import Boosted, CatBoost, LightGbm
+from batwise.prediction.wait.calibration import SiteCalibration, calibration_rows
 from batwise.prediction.wait.estimator import Estimator, to_log_minutes, to_seconds
 from batwise.prediction.wait.feature_matrix import features_of
 from batwise.prediction.wait.features import NAMES
 from batwise.prediction.wait.lookahead import Lookahead
 from batwise.prediction.wait.regressions import Forest, Ridge, Svr
+from batwise.prediction.wait.site_history import site_features
+from batwise.prediction.wait.site_queue import SITE_FEATURES
 from batwise.prediction.wait.timeline import Timeline
 
 ESTIMATORS: dict[str, type[Estimator]] = {
@@ -57,6 +60,10 @@ class Recipe(NamedTuple):
     def is_boosted(self) -> bool:
         return issubclass(ESTIMATORS.get(self.name, object), Boosted)
 
+    def simulates(self, timeline: Timeline) -> bool:
+        """Whether it rolls the queue out in a site's own model."""
+        return self.name == "lookahead" and timeline.site is not None
+
     def estimator(self) -> Estimator:
         if self.name not in ESTIMATORS:
             raise BatwiseError(f"{self.name}: no such model; choose from {', '.join(ESTIMATORS)}")
@@ -85,6 +92,17 @@ def training_rows(timeline: Timeline, now: float = np.inf) -> np.ndarray:
     return rows[rows % stride == 0]
 
 
+def matrix_of(timeline: Timeline, rows: np.ndarray, simulated: np.ndarray | None) -> np.ndarray:
+    """These jobs' features. If some are `simulated`, `SITE_FEATURES` follow: theirs, or NaN."""
+    matrix = features_of(timeline, rows)
+    if simulated is None:
+        return matrix
+    chosen = np.isin(rows, simulated)
+    rollouts = np.full((len(rows), len(SITE_FEATURES)), np.nan, np.float32)
+    rollouts[chosen] = site_features(timeline, rows[chosen])
+    return np.hstack([matrix, rollouts])
+
+
 @dataclass(frozen=True, eq=False)
 class WaitModel:
     recipe: Recipe
@@ -94,6 +112,8 @@ class WaitModel:
     _estimator: Estimator
     _stretch: float
     """What the estimator's spreads are multiplied by."""
+    site_calibration: SiteCalibration | None = None
+    """With one, a site's rollouts give the answer. The estimator serves where they fall short."""
 
     def __post_init__(self) -> None:
         # This also loads the compiled code, for which a server's first answer would have to wait.
@@ -105,7 +125,9 @@ class WaitModel:
         recipe.estimator()
         rows = training_rows(timeline, now)
         progress.note(f"Working out what {len(rows):,} jobs of {timeline.name} met in the queue")
-        matrix = features_of(timeline, rows)
+        matrix = matrix_of(
+            timeline, rows, calibration_rows(timeline, rows) if recipe.simulates(timeline) else None
+        )
         progress.note(f"Training {recipe.name}")
         return cls.fit(recipe, timeline, rows, matrix)
 
@@ -141,14 +163,21 @@ class WaitModel:
             "jobs": len(rows),
             "until": float(jobs["submit"].iloc[-1]),
         }
-        return cls(recipe, trained_on, estimator, stretch)
+        calibration = None
+        if recipe.simulates(timeline):
+            chosen = rows.searchsorted(calibration_rows(timeline, rows))
+            calibration = SiteCalibration.of(matrix[chosen, len(NAMES) :], waits[chosen])
+        return cls(recipe, trained_on, estimator, stretch, calibration)
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
         """Seconds of wait for each row: the interval's low end, the median and the high end."""
         median, (below, above) = _in_batches(self._estimator, matrix)
         low = median - self._stretch * below
         ends = [np.where(low <= _AT_ONCE + 1e-9, 0, low), median, median + self._stretch * above]
-        return to_seconds(np.column_stack(ends).clip(0, _LONGEST_WAIT)).round(3)
+        learned = to_seconds(np.column_stack(ends).clip(0, _LONGEST_WAIT)).round(3)
+        if self.site_calibration is None or matrix.shape[1] == len(NAMES):
+            return learned
+        return self.site_calibration.interval(matrix[:, len(NAMES) :], learned)
 
     def save(self, path: StrPath) -> None:
         body = {
@@ -157,6 +186,7 @@ class WaitModel:
             "features": self._estimator.features,
             "stretch": self._stretch,
             "estimator": self._estimator.state(),
+            "site_calibration": self.site_calibration and self.site_calibration._asdict(),
         }
         stored.save(path, _KIND, _VERSION, body)
 
@@ -176,7 +206,14 @@ class WaitModel:
             estimator.restore(document["estimator"])
             keys = ("name", "sha256", "queue", "jobs", "until")
             trained_on = {key: document["trained_on"][key] for key in keys}
-            return cls(recipe, trained_on, estimator, stretch)
+            calibration = document["site_calibration"]
+            return cls(
+                recipe,
+                trained_on,
+                estimator,
+                stretch,
+                calibration and SiteCalibration.from_state(calibration),
+            )
 
 
 def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
@@ -193,7 +230,7 @@ def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
         features = [name for name in features if not name.startswith("rollout_")]
     if "selected" in state:
         state = {**state, "selected": renamed(state["selected"])}
-    return {**document, "features": features, "estimator": state}
+    return {**document, "features": features, "estimator": state, "site_calibration": None}
 
 
 def load_if_file(model: StrPath) -> WaitModel | None:

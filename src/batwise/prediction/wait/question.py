@@ -1,5 +1,6 @@
 """What a user asks about a job, and the words of the answer."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Self
 
@@ -10,10 +11,18 @@ from batwise.errors import BatwiseError
 from batwise.workloads import spellings
 
 _Label = Annotated[str, Field(max_length=256, pattern=r"^[^\x00-\x1f]*$")]
+_Gpus = Annotated[str, Field(pattern=r"^(([[:word:].+-]{1,60}:)?[0-9]{1,7})?$")]
 _RULES = {
     "procs": "the number of processors is a whole number from 1 to 16,777,216",
     "walltime": "the time limit is a length such as 90m, 2h or 1-12:00:00, from 1 s to 30 years",
     "memory": "memory is a size such as 500M or 4G",
+    "node_memory": "memory is a size such as 500M or 4G",
+    "nodes": "the number of nodes is a whole number from 1 to 1,000,000",
+    "most_nodes": "the number of nodes is a whole number from 1 to 1,000,000",
+    "task_procs": "the number of processors for each task is a whole number from 1 to 65,536",
+    "gpus": "GPUs are a number such as 2, or a type and a number such as a100:2",
+    "node_gpus": "GPUs are a number such as 2, or a type and a number such as a100:2",
+    "exclusive": "exclusive is 1 or 0",
 }
 
 
@@ -30,32 +39,71 @@ class Question(BaseModel):
     user: _Label = ""
     group: _Label = ""
     queue: _Label = ""
+    # The rest have a meaning only on a site.
+    nodes: int | None = Field(None, ge=1, le=10**6)
+    most_nodes: int | None = Field(None, ge=1, le=10**6)
+    """If the job may have more than `nodes`."""
+    task_procs: int = Field(1, ge=1, le=2**16)
+    node_memory: float | None = Field(None, ge=0, le=1e13)
+    """As `memory`, but for each node. 0 is all that the node has."""
+    gpus: _Gpus = ""
+    """For the whole job: `2`, or `a100:2`."""
+    node_gpus: _Gpus = ""
+    qos: _Label = ""
+    constraint: _Label = ""
+    exclusive: bool = False
+    reservation: _Label = ""
+    other_options: _Label = ""
+    """Names of sbatch's options, such as `licenses`, that bear on the wait and have no field."""
 
     @classmethod
     def of(cls, fields: Mapping[str, Any]) -> Self:
         """A field that is None takes its default."""
         unset = {key for key in cls.model_fields if fields.get(key) is None}
         try:
-            return cls.model_validate({key: fields[key] for key in fields if key not in unset})
+            question = cls.model_validate({key: fields[key] for key in fields if key not in unset})
         except ValidationError as error:
             name = str(error.errors()[0]["loc"][0])
-        if name not in cls.model_fields:
-            known = ", ".join(cls.model_fields)
-            raise BatwiseError(f"there is no field {name!a:.40}; choose from {known}")
-        rule = _RULES.get(name, f"{name} is one line of at most 256 characters")
-        raise BatwiseError(f"{rule}, not {fields[name]!a:.40}")
+            if name not in cls.model_fields:
+                known = ", ".join(cls.model_fields)
+                raise BatwiseError(f"there is no field {name!a:.40}; choose from {known}") from None
+            rule = _RULES.get(name, f"{name} is one line of at most 256 characters")
+            raise BatwiseError(f"{rule}, not {fields[name]!a:.40}") from None
+        if question.memory and question.node_memory is not None:
+            raise BatwiseError("give the memory for each processor or for each node, not both")
+        return question
 
     @field_validator("walltime", mode="before")
     @classmethod
     def _seconds(cls, value: Any) -> float:
         return to_seconds(value)
 
-    @field_validator("memory", mode="before")
+    @field_validator("memory", "node_memory", mode="before")
     @classmethod
     def _kibibytes(cls, value: Any) -> Any:
         if isinstance(value, str) and value.strip()[-1:].isalpha():
             return spellings.kibibytes(value.strip())
         return value
+
+    def gpus_asked(self) -> tuple[str, int]:
+        """Their type, or "", and their number: on each node if `node_gpus` is given."""
+        gpu_type, _, count = (self.node_gpus or self.gpus).rpartition(":")
+        return gpu_type.lower(), int(count or 0)
+
+
+def job_id(given: object) -> str:
+    if not re.fullmatch(r"[0-9]{1,10}([_+][0-9]{1,10})?", text := str(given).strip()):
+        raise BatwiseError(f"a job's id is a number such as 4711 or 4711_3, not {text!a:.40}")
+    return text
+
+
+def answer_of(
+    procs: int, walltime: float, queue: str, interval: Sequence[float], model: str
+) -> dict[str, Any]:
+    low, median, high = map(round, interval)
+    request = {"procs": procs, "walltime": walltime, "queue": queue}
+    waits = {"median": median, "low": low, "high": high}
+    return {**request, **waits, "model": model, "message": sentence(low, median, high)}
 
 
 def roughly(seconds: float) -> str:
@@ -66,15 +114,19 @@ def roughly(seconds: float) -> str:
     return f"{round(amount, 1 if amount < 10 else 0):g} {unit}"
 
 
+def likely(median: float) -> str:
+    return "under a minute" if median < 60 else f"about {roughly(median)}"
+
+
 def sentence(low: float, median: float, high: float) -> str:
-    likely = "under a minute" if median < 60 else f"about {roughly(median)}"
     if low >= 60:
-        return f"expected wait {likely} (80% chance of {roughly(low)} to {roughly(high)})"
-    return f"expected wait {likely} (80% chance of at most {roughly(max(high, 60))})"
+        return f"expected wait {likely(median)} (80% chance of {roughly(low)} to {roughly(high)})"
+    return f"expected wait {likely(median)} (80% chance of at most {roughly(max(high, 60))})"
 
 
 def shown_answers(answers: Sequence[Mapping[str, Any]]) -> list[dict[str, str]]:
     has_queues = any(answer["queue"] for answer in answers)
+    has_reasons = any(answer.get("reason") for answer in answers)
     return [
         {
             **({"queue": answer["queue"]} if has_queues else {}),
@@ -82,6 +134,20 @@ def shown_answers(answers: Sequence[Mapping[str, Any]]) -> list[dict[str, str]]:
             "walltime": roughly(answer["walltime"]),
             "expected wait": roughly(answer["median"]),
             "80% interval": f"{roughly(answer['low'])} to {roughly(max(answer['high'], 60))}",
+            **({"waits for": answer["reason"]} if has_reasons else {}),
         }
         for answer in answers
     ]
+
+
+def shown_job(answer: Mapping[str, Any]) -> str:
+    lines = [
+        f"Job {answer['job']}: {answer['message']}.",
+        f"Slurm's reason: {answer['slurm_reason']}",
+    ]
+    for change in answer["advice"]:
+        wait = likely(change["median"])
+        lines += [f"It would wait {wait} {change['change']}:", f"  {change['command']}"]
+    if not answer["advice"] and (answer["median"] or 0) >= 120:
+        lines.append("Neither a shorter limit nor another partition would help much.")
+    return "\n".join(lines)

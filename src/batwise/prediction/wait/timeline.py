@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from batwise.errors import BatwiseError
+from batwise.sites.site import Site, site_of
 from batwise.workloads.schema import column
 from batwise.workloads.workload import Workload
 
@@ -28,6 +29,9 @@ class Timeline:
     sha256: str | None = None
     queue: str | None = None
     """Set if the other queues were left out."""
+    site: Site | None = None
+    details: pd.DataFrame | None = None
+    """With a site, the same rows in the job schema: all that each job asked for, and held."""
 
     @classmethod
     def of_workload(cls, workload: Workload) -> Self:
@@ -45,12 +49,20 @@ class Timeline:
         table = jobs.assign(
             submit=submit, start=start, end=end, procs=column(jobs, "requested_procs")
         )
-        return cls(name, _completed(table), workload.utc_offset, workload.sha256)
+        timeline = cls(name, _completed(table), workload.utc_offset, workload.sha256)
+        if site := site_of(workload):
+            return replace(timeline, name=site.name, site=site, details=jobs.reset_index(drop=True))
+        return timeline
 
     @classmethod
-    def of_jobs(cls, name: str, records: pd.DataFrame, utc_offset: float) -> Self:
-        """From `id` and `COLUMNS`, in any order. A job without a limit gets the longest known."""
-        jobs = records.assign(id=pd.to_numeric(records["id"], errors="coerce"))
+    def of_jobs(
+        cls, name: str, table: pd.DataFrame, utc_offset: float, site: Site | None = None
+    ) -> Self:
+        """From the job schema with `start` and `end`, in any order and in Unix times.
+
+        A job without a limit gets the longest known.
+        """
+        jobs = table.assign(id=pd.to_numeric(table["id"], errors="coerce"))
         jobs = jobs.sort_values(["submit", "id"], ignore_index=True)
         requested = jobs["walltime"].where(jobs["walltime"] > 0)
         longest = np.fmax(requested.max(), (jobs["end"] - jobs["start"])[requested.isna()].max())
@@ -58,9 +70,12 @@ class Timeline:
         # The clocks of a cluster's hosts differ, and no job may start before it is submitted.
         start = jobs["start"].clip(lower=jobs["submit"])
         end = jobs["end"].clip(lower=start.fillna(jobs["submit"]))
-        return cls(
-            name, _completed(jobs.assign(walltime=walltime, start=start, end=end)), utc_offset
-        )
+        procs = column(jobs, "requested_procs")
+        known = _completed(jobs.assign(walltime=walltime, start=start, end=end, procs=procs))
+        # A job sent to several partitions counts in the first until it starts.
+        several = known["queue"][known["start"].isna()]
+        known.loc[several.index, "queue"] = several.map(lambda names: names.partition(",")[0])
+        return cls(name, known, utc_offset, site=site, details=jobs if site else None)
 
     def most_procs(self) -> int:
         """The most processors in use at once, or asked for by one job."""
@@ -72,14 +87,14 @@ class Timeline:
         return int(max(in_use.max(initial=1), self.jobs["procs"].to_numpy().max(initial=1)))
 
     def of_queue(self, queue: str | None) -> Self:
-        """Only one queue's jobs, or all for None."""
+        """Only one queue's jobs, or all for None. A site's model needs all, so it is dropped."""
         if queue is None:
             return self
         jobs = self.jobs[self.jobs["queue"] == queue].reset_index(drop=True)
         if jobs.empty:
             known = ", ".join(sorted(set(self.jobs["queue"]) - {""})) or "none"
             raise BatwiseError(f"{self.name}: no job is in queue {queue}; its queues: {known:.300}")
-        return replace(self, jobs=jobs, queue=queue)
+        return replace(self, jobs=jobs, queue=queue, site=None, details=None)
 
 
 def _completed(jobs: pd.DataFrame) -> pd.DataFrame:

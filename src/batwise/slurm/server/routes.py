@@ -1,8 +1,9 @@
 """The HTTP interface. Every route is a GET that changes nothing and calls nothing."""
 
+import re
 import secrets
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from importlib.resources import files
 
 from fastapi import Depends, FastAPI, Request, Response
@@ -11,10 +12,11 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
 from batwise.errors import BatwiseError
-from batwise.prediction.wait.question import Question
+from batwise.prediction.wait.question import Question, job_id
 from batwise.slurm.server.service import NotReady, Service
 
 _LONGEST_QUERY = 4096
+_LONGEST_LINE = 380
 _PAGE_POLICY = (
     "default-src 'none'; connect-src 'self'; script-src 'unsafe-inline'; "
     "style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'"
@@ -27,6 +29,8 @@ def _reply(request: Request, status: int, line: str, document: dict[str, object]
     if status == 401:
         headers["WWW-Authenticate"] = "Bearer"
     if request.headers.get("accept") == "text/plain":
+        # A plugin shows only a short line of printable ASCII.
+        line = re.sub(r"[^ -~]", "?", line[:_LONGEST_LINE])
         return PlainTextResponse(f"batwise: {line}\n", status, headers)
     return JSONResponse(document, status, headers)
 
@@ -43,6 +47,16 @@ def _question(request: Request) -> Question:
     if len(fields.multi_items()) > len(fields):
         raise BatwiseError("a field is given twice")
     return Question.of({key: text or None for key, text in fields.items()})
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except BatwiseError as error:
+        raise HTTPException(422, str(error)) from None
+    except NotReady as error:
+        raise HTTPException(503, str(error)) from None
 
 
 def make_app(service: Service, token: str | None = None) -> FastAPI:
@@ -68,17 +82,19 @@ def make_app(service: Service, token: str | None = None) -> FastAPI:
         line = f"no prediction: {error.detail}"
         return _reply(request, error.status_code, line, {"error": error.detail})
 
-    # An answer takes a few milliseconds of CPU and no I/O, so threads would only add delay.
+    # An answer takes a bounded amount of CPU and no I/O, so threads would only add delay.
     @app.get("/v1/wait", dependencies=[Depends(authorized)])
     async def wait(request: Request) -> Response:
-        try:
-            with service.metrics.seconds.time():
-                answer = service.answer(_question(request))
-        except BatwiseError as error:
-            raise HTTPException(422, str(error)) from None
-        except NotReady as error:
-            raise HTTPException(503, str(error)) from None
+        with _refusing(), service.metrics.seconds.time():
+            answer = service.answer(_question(request))
         service.metrics.answers.labels(200).inc()
+        return _reply(request, 200, answer["message"], answer)
+
+    # This one tries several changes, so it runs in a thread, and questions get in between them.
+    @app.get("/v1/job", dependencies=[Depends(authorized)])
+    def job(request: Request) -> Response:
+        with _refusing():
+            answer = service.explain(job_id(request.query_params.get("id", "")))
         return _reply(request, 200, answer["message"], answer)
 
     @app.get("/health")

@@ -12,7 +12,9 @@ from typing import Any
 from batwise.errors import BatwiseError
 from batwise.prediction.wait.cluster import Cluster
 from batwise.prediction.wait.model import FEWEST_JOBS, Recipe, WaitModel
+from batwise.prediction.wait.pending import explain_job
 from batwise.prediction.wait.question import Question
+from batwise.prediction.wait.site_cluster import SiteCluster
 from batwise.slurm.server import refresh
 from batwise.slurm.server.metrics import Metrics
 from batwise.slurm.server.store import Store
@@ -31,21 +33,20 @@ class NotReady(Exception):
 class Service:
     """Answers about one fixed moment, such as the end of a log."""
 
-    def __init__(self, cluster: Cluster | None, model: WaitModel | None) -> None:
-        # Each is replaced whole and never changed, so an answer needs no lock.
+    def __init__(self, cluster: Cluster | SiteCluster | None, model: WaitModel | None) -> None:
+        # Each is replaced whole, so an answer needs no lock.
         self.cluster, self.model = cluster, model
         self.metrics = Metrics()
 
-    def ready(self) -> tuple[Cluster, WaitModel]:
-        assert self.cluster is not None and self.model is not None
-        return self.cluster, self.model
+    def ready(self) -> None:
+        """Raise NotReady unless a question can be answered."""
 
     def answer(self, question: Question) -> dict[str, Any]:
-        cluster, model = self.ready()
-        return cluster.answer(model, question, self._now(cluster))
+        assert self.cluster is not None
+        return self.cluster.answer(self.model, question, self.cluster.state.time)
 
-    def _now(self, cluster: Cluster) -> float:
-        return cluster.state.time
+    def explain(self, job: str) -> dict[str, Any]:
+        raise BatwiseError("this server answers for a log, and knows no live job")
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -60,6 +61,7 @@ class Settings:
     days: float
     poll: float
     retrain: float
+    jobcomp: Path | None = None
 
 
 class LiveService(Service):
@@ -69,11 +71,12 @@ class LiveService(Service):
         super().__init__(None, model)
         self._settings, self._trains = settings, model is None
         settings.state.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._store = Store(settings.state / "history.sqlite")
+        store = Store(settings.state / "history.sqlite")
+        self._source = refresh.Source(store, settings.days, settings.queue, settings.jobcomp)
         self._model_file = settings.state / "model.json"
         self._poller, self._trainer = Worker(niceness=0), Worker(niceness=5)
         self._stopping = threading.Event()
-        self._history = 0
+        self._poll: refresh.Poll | None = None
         self._next_training = 0.0
         self._failures: set[str] = set()
         if self._trains and self._model_file.exists():
@@ -89,29 +92,51 @@ class LiveService(Service):
             self._settings.queue,
         ):
             self._adopt(model)
+            if model.recipe.name == "lookahead" and not (
+                model.site_calibration or self._settings.queue
+            ):
+                self._next_training = 0.0  # an earlier release's, which serves until then
 
     def _adopt(self, model: WaitModel) -> None:
         trained = self._model_file.stat().st_mtime
         self.model, self._next_training = model, trained + self._settings.retrain
         self.metrics.trained.set(trained)
 
-    def ready(self) -> tuple[Cluster, WaitModel]:
-        cluster, model = self.cluster, self.model
-        if cluster is None:
+    def ready(self) -> None:
+        self._model(self._latest())
+
+    def answer(self, question: Question) -> dict[str, Any]:
+        poll = self._latest()
+        if self.model is None:
+            poll.cluster.check(question, self._settings.queue)  # a refusal needs no model
+        return poll.cluster.answer(self._model(poll), question, time.time())
+
+    def explain(self, job: str) -> dict[str, Any]:
+        poll = self._latest()
+        if poll.hides_jobs:
+            raise BatwiseError(
+                "Slurm keeps jobs private here (PrivateData), and so does the server"
+            )
+        return explain_job(poll.cluster, poll.reasons, self._model(poll), job, time.time())
+
+    def _latest(self) -> refresh.Poll:
+        poll = self._poll
+        if poll is None:
             failed = "poll" in self._failures
             raise NotReady("Slurm cannot be read" if failed else "still reading Slurm's history")
-        age = time.time() - cluster.state.time
+        age = time.time() - poll.cluster.state.time
         if age > max(600, 10 * self._settings.poll):
             raise NotReady(f"Slurm was last read {age / 60:.0f} min ago")
-        if model is None and self._history < FEWEST_JOBS:
-            raise NotReady(f"too little history: {self._history} of the {FEWEST_JOBS} jobs needed")
+        return poll
+
+    def _model(self, poll: refresh.Poll) -> WaitModel:
+        model = self.model
+        if model is None and poll.started < FEWEST_JOBS:
+            raise NotReady(f"too little history: {poll.started} of the {FEWEST_JOBS} jobs needed")
         if model is None:
             failed = "training" in self._failures
             raise NotReady("training failed" if failed else "the first model is being trained")
-        return cluster, model
-
-    def _now(self, cluster: Cluster) -> float:
-        return time.time()
+        return model
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -140,17 +165,17 @@ class LiveService(Service):
             self.metrics.refreshes.labels(activity, "done").inc()
 
     def poll(self) -> None:
-        arguments = (self._store, self._settings.days, self._settings.queue)
         with self._attempt("poll"):
-            cluster, history = self._poller.call(refresh.poll, *arguments, timeout=_LONGEST_REFRESH)
-            if self.cluster is None:
-                cluster.warm_up()
-                _log.info("read Slurm: %d started jobs in the history", history)
-            self.cluster, self._history = cluster, history
-            self.metrics.observe(cluster.state, history)
+            poll = self._poller.call(refresh.poll, self._source, timeout=_LONGEST_REFRESH)
+            if self._poll is None:
+                poll.cluster.warm_up()
+                _log.info("read Slurm: %d started jobs in the history", poll.started)
+            self._poll = poll
+            self.metrics.observe(poll.cluster.state, poll.started)
 
     def retrain(self) -> None:
-        arguments = (self._store, self._settings.recipe, self._settings.queue, self._model_file)
+        arguments = (self._source, self._settings.recipe, self._model_file)
+        _log.info("training a model")
         with self.metrics.training.track_inprogress(), self._attempt("training"):
             self._trainer.call(refresh.train, *arguments, timeout=_LONGEST_REFRESH)
             self._adopt(WaitModel.load(self._model_file))
@@ -160,10 +185,12 @@ class LiveService(Service):
     def _keep_polling(self) -> None:
         while not self._stopping.is_set():
             self.poll()
-            self._stopping.wait(self._settings.poll)
+            time.sleep(self._settings.poll)
 
     def _keep_training(self) -> None:
-        while not self._stopping.wait(0.25):
-            if self._history >= FEWEST_JOBS and time.time() >= self._next_training:
+        while not self._stopping.is_set():
+            time.sleep(0.25)
+            started = self._poll.started if self._poll and not self._stopping.is_set() else 0
+            if started >= FEWEST_JOBS and time.time() >= self._next_training:
                 self._next_training = time.time() + min(_RETRY, self._settings.retrain)
                 self.retrain()

@@ -12,14 +12,15 @@ from threadpoolctl import threadpool_limits
 from batwise import progress
 from batwise.errors import BatwiseError, warn
 from batwise.files.outputs import StrPath
-from batwise.prediction.wait import slurm
-from batwise.prediction.wait.client import read_token
-from batwise.prediction.wait.cluster import Cluster
 from batwise.prediction.wait.model import Recipe, WaitModel, load_if_file
+from batwise.prediction.wait.predicting import cluster_of_log
 from batwise.prediction.wait.timeline import Timeline
+from batwise.sites.read import read_log_or_site
+from batwise.slurm.commands import check_installed
+from batwise.slurm.server.client import read_token
 from batwise.slurm.server.routes import make_app
 from batwise.slurm.server.service import LiveService, Service, Settings
-from batwise.workloads.read import Log, read_log
+from batwise.workloads.read import Log
 
 
 def serve_waits(
@@ -35,12 +36,15 @@ def serve_waits(
     days: float = 90,
     poll: float = 30,
     retrain: float = 6 * 3600,
+    jobcomp: StrPath | None = None,
 ) -> None:
     """Answer until interrupted, about this host's Slurm or about the last moment of a log."""
     if not (0 < days <= 3650 and poll > 0 and retrain > 0):
         raise BatwiseError("--days (at most 3650), --poll and --retrain must be above 0")
     if procs is not None and (log is None or procs < 1):
         raise BatwiseError("--procs is the size of a log's machine, 1 or more; Slurm tells its own")
+    if jobcomp is not None and (log is not None or not Path(jobcomp).is_file()):
+        raise BatwiseError(f"{jobcomp}: --jobcomp is the file that a live Slurm writes its jobs to")
     token = read_token(token_file) if token_file else None
     trained, recipe = load_if_file(model), Recipe(str(model))
     if trained is None:
@@ -53,17 +57,22 @@ def serve_waits(
     logging.getLogger("batwise").setLevel(logging.INFO)
     with _listener(host, port) as listener:
         if log is None:
-            slurm.check_installed()
+            check_installed("scontrol", "squeue")
             folder = Path(state or platformdirs.user_state_path("batwise") / "wait")
             service: Service = LiveService(
-                Settings(folder, recipe, queue, days, poll, retrain), trained
+                Settings(
+                    folder, recipe, queue, days, poll, retrain, Path(jobcomp) if jobcomp else None
+                ),
+                trained,
             )
         else:
             progress.note("Reading the log")
-            workload = read_log(log)
-            timeline = Timeline.of_workload(workload).of_queue(queue)
-            cluster = Cluster.of_log(timeline, procs or workload.procs)
-            service = Service(cluster, trained or WaitModel.train(recipe, timeline))
+            workload = read_log_or_site(log, procs)
+            timeline = Timeline.of_workload(workload)
+            now = timeline.of_queue(queue).jobs["submit"].iloc[-1]
+            cluster = cluster_of_log(timeline, workload.procs, queue, now)
+            service = Service(cluster, trained or WaitModel.train(recipe, timeline.of_queue(queue)))
+            cluster.warm_up()
         address, port = listener.getsockname()[:2]
         if token is None and not ipaddress.ip_address(address).is_loopback:
             warn(f"anyone who can reach {address} may ask; --token-file requires a token")

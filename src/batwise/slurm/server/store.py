@@ -8,34 +8,55 @@ from pathlib import Path
 import pandas as pd
 
 from batwise.errors import BatwiseError
-from batwise.prediction.wait.slurm import Reading, utc_offset
-from batwise.prediction.wait.timeline import COLUMNS, LABELS, Timeline
+from batwise.prediction.wait.timeline import COLUMNS, Timeline
+from batwise.sites.site import Site
+from batwise.slurm.server.jobcomp import Position
+from batwise.slurm.server.polling import NUMBERS, TEXTS, Reading, utc_offset
 
-_VERSION = 1
+_VERSION = 2
 _MOST_JOBS = 300_000
 """The latest jobs that are read back, which bounds the time of a poll and of training."""
-_FIELDS = ", ".join(f'"{name}"' for name in ("id", *COLUMNS))
-_MARKS = ", ".join("?" * (1 + len(COLUMNS)))
-# Slurm's ids wrap around and a requeued job keeps its id, so an id alone names no run.
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS ended ({_FIELDS}, UNIQUE ("end", id, submit));
-CREATE TABLE IF NOT EXISTS present ({_FIELDS});
-PRAGMA user_version = {_VERSION};
-COMMIT;
-"""
+# Version 1 had only the timeline's columns, whose `procs` are those requested.
+_STORED_AS = {"requested_procs": "procs", "procs": "held_procs"}
+_NAMES = ("id", *TEXTS, *NUMBERS)
+_STORED = [_STORED_AS.get(name, name) for name in _NAMES]
+_FIELDS = ", ".join(f'"{name}"' for name in _STORED)
+_MARKS = ", ".join("?" * len(_STORED))
+_FIRST_FIELDS = ", ".join(f'"{name}"' for name in ("id", *COLUMNS))
+_UPGRADES = (
+    # Slurm's ids wrap around and a requeued job keeps its id, so an id alone names no run.
+    [
+        f'CREATE TABLE ended ({_FIRST_FIELDS}, UNIQUE ("end", id, submit))',
+        f"CREATE TABLE present ({_FIRST_FIELDS})",
+    ],
+    [
+        *(
+            f'ALTER TABLE {table} ADD COLUMN "{name}"'
+            for table in ("ended", "present")
+            for name in _STORED
+            if name not in ("id", *COLUMNS)
+        ),
+        "CREATE TABLE jobcomp (inode, offset)",
+    ],
+)
 
 
 class Store:
     def __init__(self, path: Path) -> None:
         self._path = path
-        path.touch(mode=0o600)
+        if not path.exists():
+            path.touch(mode=0o600)
         with self._transaction() as database:
+            database.execute("BEGIN IMMEDIATE")
             (version,) = database.execute("PRAGMA user_version").fetchone()
-            if version > _VERSION:
+            if not 0 <= version <= _VERSION:
                 raise BatwiseError(f"{path}: format version {version} is unknown; upgrade batwise")
+            for upgrade in _UPGRADES[version:]:
+                for statement in upgrade:
+                    database.execute(statement)
+            database.execute(f"PRAGMA user_version = {_VERSION}")
+            database.commit()
             database.execute("PRAGMA journal_mode = WAL")
-            database.executescript(_SCHEMA)
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
@@ -46,29 +67,43 @@ class Store:
             raise BatwiseError(f"{self._path}: {error}") from error
 
     def last_end(self) -> float | None:
+        """Of the jobs that are known in full. Those of version 1 are thus read once more."""
+        latest = 'SELECT "end" FROM ended WHERE held_procs NOT NULL ORDER BY "end" DESC LIMIT 1'
         with self._transaction() as database:
-            return database.execute('SELECT max("end") FROM ended').fetchone()[0]
+            return (database.execute(latest).fetchone() or [None])[0]
+
+    def position(self) -> Position:
+        """In jobcomp.log."""
+        with self._transaction() as database:
+            row = database.execute("SELECT inode, offset FROM jobcomp").fetchone()
+        return Position(*map(int, row or ()))
 
     def add(self, reading: Reading, forget_before: float) -> None:
+        into = f"({_FIELDS}) VALUES ({_MARKS})"
         with self._transaction() as database:
-            database.executemany(
-                f"INSERT OR REPLACE INTO ended VALUES ({_MARKS})", _rows(reading.ended)
-            )
+            database.executemany(f"INSERT OR REPLACE INTO ended {into}", _rows(reading.ended))
             database.execute('DELETE FROM ended WHERE "end" < ?', (forget_before,))
+            if reading.position is not None:
+                database.execute("DELETE FROM jobcomp")
+                # As text, since an inode may be too large for SQLite's integers.
+                database.execute("INSERT INTO jobcomp VALUES (?, ?)", [*map(str, reading.position)])
             if reading.present is not None:
                 database.execute("DELETE FROM present")
-                database.executemany(
-                    f"INSERT INTO present VALUES ({_MARKS})", _rows(reading.present)
-                )
+                database.executemany(f"INSERT INTO present {into}", _rows(reading.present))
 
-    def timeline(self) -> Timeline:
-        latest = f'SELECT * FROM ended ORDER BY "end" DESC LIMIT {_MOST_JOBS}'
+    def timeline(self, site: Site | None = None) -> Timeline:
+        latest = f'SELECT {_FIELDS} FROM ended ORDER BY "end" DESC LIMIT {_MOST_JOBS}'
+        everything = f"SELECT * FROM ({latest}) UNION ALL SELECT {_FIELDS} FROM present"
         with self._transaction() as database:
-            rows = database.execute(f"SELECT * FROM ({latest}) UNION ALL SELECT * FROM present")
-            jobs = pd.DataFrame(rows.fetchall(), columns=["id", *COLUMNS], dtype=object)
-        numbers = {name: float for name in COLUMNS if name not in LABELS}
-        return Timeline.of_jobs("the cluster", jobs.astype(numbers), utc_offset())
+            rows = database.execute(everything).fetchall()
+        jobs = pd.DataFrame(rows, columns=_NAMES, dtype=object).astype(
+            dict.fromkeys(NUMBERS, float)
+        )
+        texts = {name: jobs[name].fillna("") for name in TEXTS}
+        procs, exclusive = jobs["procs"].fillna(jobs["requested_procs"]), jobs["exclusive"] > 0
+        jobs = jobs.assign(**texts, procs=procs, exclusive=exclusive)
+        return Timeline.of_jobs("the cluster", jobs, utc_offset(), site)
 
 
 def _rows(jobs: pd.DataFrame) -> list[list[object]]:
-    return jobs.to_numpy(object).tolist()
+    return jobs[list(_NAMES)].to_numpy(object).tolist()

@@ -20,16 +20,25 @@ def read_token(path: StrPath) -> str:
 
 
 def ask_server(url: str, question: Question, token_file: StrPath | None) -> dict[str, Any]:
+    return _get(url, "wait", question.model_dump(exclude_defaults=True), token_file, _KEYS)
+
+
+def ask_about_job(url: str, job: str, token_file: StrPath | None) -> dict[str, Any]:
+    return _get(url, "job", {"id": job}, token_file, ("job", *_KEYS, "slurm_reason", "advice"))
+
+
+def _get(
+    url: str, route: str, fields: dict[str, Any], token_file: StrPath | None, keys: tuple[str, ...]
+) -> dict[str, Any]:
     headers = {"Authorization": f"Bearer {read_token(token_file)}"} if token_file else {}
-    address = (url if "://" in url else f"http://{url}").rstrip("/") + "/v1/wait"
-    fields = question.model_dump(exclude_defaults=True)
+    address = (url if "://" in url else f"http://{url}").rstrip("/") + f"/v1/{route}"
     try:
         # A login node's proxy is for the internet, and must not be sent the token.
         response = httpx.get(address, params=fields, headers=headers, timeout=10, trust_env=False)
         document = response.json()
         if response.is_error:
             raise BatwiseError(f"{url}: {document['error']!s:.300}")
-        return {key: document[key] for key in _KEYS}
+        return {key: document[key] for key in (*keys, *{"reason"}.intersection(document))}
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise BatwiseError(f"{url}: no answer ({error})") from None
     except (ValueError, KeyError, TypeError):

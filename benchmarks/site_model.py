@@ -21,6 +21,7 @@ import batwise
 from batwise.drivers.site.run import run_site
 from batwise.sites.read import parse_site, with_site
 from batwise.sites.site import SiteWorkload
+from batwise.workloads.schema import REQUIRED
 from batwise.workloads.workload import Workload
 
 DATA = Path(os.environ.get("BATWISE_TEST_DATA", "."))
@@ -58,13 +59,13 @@ KINDS = pd.DataFrame(
 
 
 def theta() -> SiteWorkload:
+    """The log has no configuration, so it gets one partition and usual priorities."""
     log = batwise.read_log(DATA / "swf/ALCF-Theta-2022.swf.gz")
-    log.jobs["nodes"] = log.jobs["procs"]
-    conf = (
-        "NodeName=n[1-4360] CPUs=1\nPartitionName=all Nodes=ALL Default=YES OverSubscribe=EXCLUSIVE"
-    )
-    log.jobs.drop(columns=["queue", "memory"], errors="ignore", inplace=True)
-    return with_site(log, parse_site({"slurm.conf": PRIORITIES + conf}, "theta"))
+    jobs = log.jobs[list(REQUIRED)].assign(nodes=log.jobs["procs"])
+    conf = "NodeName=n[1-4360]\nPartitionName=all Nodes=ALL Default=YES OverSubscribe=EXCLUSIVE"
+    people = "".join(f"root|{user}\n" for user in jobs["user"].unique())
+    texts = {"slurm.conf": PRIORITIES + conf, "associations.txt": f"Account|User\n{people}"}
+    return with_site(Workload("theta", jobs), parse_site(texts, "theta"))
 
 
 def generated(count: int, load: float = 0.95) -> SiteWorkload:

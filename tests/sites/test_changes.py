@@ -61,6 +61,7 @@ def test_a_rule_refuses_a_logged_job_only_if_the_change_brought_it():
     [
         ("PriorityWeightAeg=5", "did you mean PriorityWeightAge"),
         ("bf_window=-5", "bf_window must be a whole number above 0"),
+        ("bf_window=99999", "at most 43200"),
         ("bf_yield_sleep=5", "not modelled"),
         ("PreemptType=preempt/qos", "not modelled"),
         ("PriorityFlags=FAST", "FAST is unknown"),

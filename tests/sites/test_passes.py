@@ -164,6 +164,20 @@ def test_an_array_keeps_to_its_throttle():
     assert starts(TWO_NODES, [*tasks, job(0, 5)]) == [0, 0, 5, 5, 10, 0]
 
 
+def test_an_arrays_tasks_start_by_their_index():
+    tasks = [job(0, 5, array_id=7, array_throttle=1, array_task=task) for task in (2, 0, 1)]
+    jobs = run_site(made_site(TWO_NODES, tasks)).jobs
+    assert dict(zip(jobs["id"], jobs["start"], strict=True)) == {2: 0, 3: 300, 1: 600}
+
+
+@pytest.mark.parametrize(("policy", "estimate"), [("kbj", None), ("tuned", None), ("spt", "last2")])
+def test_learned_orders_and_predictors_steer_a_site(policy, estimate):
+    long = job(1, 200, array_id=7, **BOTH)
+    jobs = [job(0, 30, **BOTH), long, long, job(1, 1, 2, user="bob", nodes=2)]
+    assert starts(TWO_NODES, jobs)[3] == 430
+    assert starts(TWO_NODES, jobs, resolve_policy(policy, estimate=estimate)) == [0, 31, 231, 30]
+
+
 def test_maintenance_drains_the_nodes_and_a_reservation_serves_its_jobs():
     reservation = "ReservationName=r StartTime=600 EndTime=1200 Nodes=n[1-2] Flags=MAINT"
     jobs = [job(0, 11), job(0, 10), job(0, 5, reservation="r")]

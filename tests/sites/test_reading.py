@@ -151,6 +151,10 @@ def test_a_submit_line_is_read_up_to_its_script():
         ({"procs": 4, "requested_procs": 1, "exclusive": True}, {"exclusive": True}),
         ({"procs": 2, "requested_procs": 1, "exclusive": True}, {}),  # only a core of two threads
         ({"line": "--nice=5 -C ib"}, {"nice": 5, "constraints": "ib"}),
+        (
+            {"line": "--reservation r --gpus=a100:2"},
+            {"reservation": "r", "gpus": 2, "gpu_type": "a100"},
+        ),
     ],
 )
 def test_a_request_from_accounting(logged, expected):

@@ -139,9 +139,9 @@ def updated(thing: Thing, pairs: Mapping[str, str], strict: bool = False) -> Thi
             known = [key for keys in _KEYS[type(thing)] for key in keys.split()]
             raise BatwiseError(unknown(key, known, f"key of a {type(thing).__name__.lower()}"))
         if name is None:
-            if _UNMODELLED.fullmatch(key) and text.lower() not in _OFF:
-                noted = fields.get("unmodelled", getattr(thing, "unmodelled", ()))
-                fields |= {"unmodelled": (*noted, key)} if hasattr(thing, "unmodelled") else {}
+            lacking = _UNMODELLED.fullmatch(key) and text.lower() not in _OFF
+            if lacking and isinstance(thing, Partition | Association | Qos):
+                fields["unmodelled"] = (*fields.get("unmodelled", ()), key)
         elif name == "limits":
             caps = read_value(key, text, read)
             if strict and (odd := [name for _, name in caps if not COUNTED.fullmatch(name)]):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -51,7 +52,7 @@ def read_log_or_site(log: Log, procs: int | None = None) -> Workload:
         raise BatwiseError(
             "a site has its own nodes, so --procs does not apply; name its sacct.txt"
         )
-    return read_site(log)
+    return read_site(cast(StrPath | Workload, log))
 
 
 def read_site(folder: StrPath | Workload) -> SiteWorkload:
@@ -146,7 +147,9 @@ def _from_scontrol(texts: Mapping[str, str], where: Mapping[str, str], name: str
     file = "partitions.txt"
     for place, label, pairs in _records(texts[file], where[file], "PartitionName"):
         with at(place):
-            partitions.append(keys.updated(Partition(label), pairs))
+            part = keys.updated(Partition(label), pairs)
+            everything = tuple(node.name for node in nodes) if part.nodes == ("ALL",) else None
+            partitions.append(replace(part, nodes=everything or part.nodes))
     return Site(name, settings, tuple(nodes), tuple(partitions))
 
 

@@ -61,7 +61,7 @@ _WITHOUT_VALUE = re.compile(
     r"|contiguous|quiet|verbose|no-kill|spread-job|pty|use-min-nodes|x11|immediate|label|no-shell)"
 )
 _READ = {*_SHORT.values(), "ntasks-per-node", "mem", "mem-per-cpu", "gres", "exclusive", "nice"}
-_READ |= {"gpus-per-node"}
+_READ |= {"gpus-per-node", "reservation"}
 
 
 def options_of(line: str) -> dict[str, str]:
@@ -169,7 +169,7 @@ def _request(row: "pd.Series", said: dict[str, str], defaults: _Defaults) -> Req
         bool(exclusive),
         said.get("nodelist", ""),
         said.get("exclude", ""),
-        row.reservation,
+        row.reservation or said.get("reservation", ""),
         _nice(said),
     )
 

@@ -20,6 +20,15 @@ def _one_of(*known: str) -> Callable[[str], str]:
     return read
 
 
+def _up_to(most: int) -> Callable[[str], int]:
+    def read(value: str) -> int:
+        if positive(value) > most:
+            raise ValueError(f"at most {most}, as in Slurm")
+        return int(value)
+
+    return read
+
+
 def _interval(value: str) -> float:
     return values.UNLIMITED if value == "-1" else max(1, count(value))
 
@@ -52,10 +61,10 @@ _PARAMETERS: dict[str, tuple[str, Callable[[str], Any]]] = {
     "sched_interval": ("60", _interval),
     "sched_max_job_start": ("0", count),
     "bf_interval": ("30", _interval),
-    "bf_window": ("1440", positive),
+    "bf_window": ("1440", _up_to(43200)),
     "bf_window_linear": ("0", count),
-    "bf_resolution": ("60", positive),
-    "bf_max_job_test": ("500", positive),
+    "bf_resolution": ("60", _up_to(3600)),
+    "bf_max_job_test": ("500", _up_to(1_000_000)),
     "bf_node_space_size": ("0", count),
     "bf_max_job_array_resv": ("20", count),
     **{
@@ -180,7 +189,7 @@ def _set(given: dict[str, str], others: list[str], key: str, text: str, strict: 
     if strict and name in FLAGS and (odd := [f for f in value if not FLAGS[name].fullmatch(f)]):
         raise BatwiseError(f"{name}: {odd[0]} is unknown or not modelled")
     if name.startswith("DefMemPer"):  # they exclude each other
-        given.pop("DefMemPerCPU", None), given.pop("DefMemPerNode", None)
+        given.pop("DefMemPerNode" if name == "DefMemPerCPU" else "DefMemPerCPU", None)
     given[name] = text
 
 

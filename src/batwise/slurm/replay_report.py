@@ -102,7 +102,7 @@ def _over_time(replay: Replay) -> Section:
     legend_below(axes)
     text = (
         "The mean wait of the jobs submitted in each period. Where the log stays outside the range "
-        "of the runs, something happened that the folder does not record."
+        "of the runs for long, look for something that the folder does not record."
     )
     table = table.rename_axis("submit").reset_index()
     return Section("over-time", "Waits over time", text, figure, table, pd.DataFrame())

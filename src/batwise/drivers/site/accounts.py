@@ -96,7 +96,8 @@ class Accounts:
         """
         if not self.enforced:
             return []
-        association, found, settled = self.associations[number], [], set()
+        association, settled = self.associations[number], set()
+        found: list[tuple[Any, str, str, float]] = []
         for one in qos:
             owners = {"user": association.user, "account": association.account}
             for (scope, resource), cap in _counted(one.limits):

@@ -18,7 +18,7 @@ def settings_of(site: Site, epoch: float) -> Any:
     multifactor = value("PriorityType") == "multifactor"
     rule = tables.CLASSIC if "NO_FAIR_TREE" in flags else tables.FAIR_TREE
     backfills = value("SchedulerType") == "backfill"
-    owners = (*site.qos, *site.associations)
+    limits = [one.limits for one in site.qos] + [one.limits for one in site.associations]
     fields = {
         "age_weight": value("PriorityWeightAge") * multifactor,
         "max_age": max(1.0, value("PriorityMaxAge")),
@@ -51,7 +51,7 @@ def settings_of(site: Site, epoch: float) -> Any:
         "one_reservation": value("bf_one_resv_per_job"),
         "least_age": value("bf_min_age_reserve"),
         "least_priority": value("bf_min_prio_reserve"),
-        "timed_limits": any(scope == "minutes" for one in owners for scope, _ in one.limits),
+        "timed_limits": any(scope == "minutes" for one in limits for scope, _ in one),
     }
     settings = record(tables.SETTINGS)
     for name, setting in fields.items():

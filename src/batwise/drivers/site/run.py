@@ -153,7 +153,7 @@ def play(
     From a `present`, the run ends when the awaited job starts or the work allowed is spent, and
     the site's past outages do not apply. `kernel.state["now"]` is the time that it reached.
     """
-    order = scorer and Order(scorer, model.spread, guard, steering or Steering())
+    order = Order(scorer, model.spread, guard, steering or Steering()) if scorer else None
     kernel = new_kernel(model.tables(), demands, order, seed, present, explain)
     world = loop.new_world(arrivals, None, None if present else model.outages())
     if present:

@@ -30,7 +30,7 @@ def forbidden(
     ):
         if name in denied or (allowed and not {"all", name} & set(allowed)):
             return f"{where} does not allow the {what} {name}"
-    amounts = binding and {**_amounts(request, shape), "jobs": 1, "wall": request.walltime}
+    amounts = {**_amounts(request, shape), "jobs": 1, "wall": request.walltime}
     for owner, scope, resource, cap in binding:
         amount = amounts.get(resource, 0)
         amount *= {"node": 1 / shape.nodes, "minutes": request.walltime / 60}.get(scope, 1)
@@ -44,12 +44,8 @@ def forbidden(
 
 def telling_walltimes(*sites: Site) -> list[float] | None:
     """The time limits at which a request's terms may change, in order. None if they may at any."""
-    limits = [
-        item
-        for site in sites
-        for one in (*site.qos, *site.associations)
-        for item in one.limits.items()
-    ]
+    owners: list[Any] = [one for site in sites for one in (*site.qos, *site.associations)]
+    limits = [item for one in owners for item in one.limits.items()]
     relative = "SMALL_RELATIVE_TO_TIME" in sites[0].settings.value("PriorityFlags")
     if relative or any(scope == "minutes" for (scope, _), _ in limits):
         return None

@@ -39,13 +39,13 @@ def new(hardware: np.ndarray, jobs: int, grants: int) -> Nodes:
 
 
 @inlined
-def count_gpus(gpus: int) -> int:
+def count_gpus(gpus: int) -> Any:
     """The sum of the lanes, which one product gathers in the highest."""
     return np.int64(np.uint64(gpus) * np.uint64(_EVERY_LANE)) >> 8 * (GPU_LANES - 1) & 255
 
 
 @inlined
-def usable_cpus(shape: Any, node: Any, free: Any) -> int:
+def usable_cpus(shape: Any, node: Any, free: Any) -> Any:
     """How many CPUs a job could have on a node of its set, or 0."""
     cpus = np.int64(free.cpus)
     if cpus < shape.least_node_cpus:
@@ -77,7 +77,7 @@ def _gpus_for(shape: Any, free: int) -> int:
     taken, wanted, shift = 0, np.int64(shape.gpus), 0
     while wanted and shift < 8 * GPU_LANES:
         count = min(wanted, (free & shape.lanes) >> shift & 255)
-        taken, wanted, shift = taken | count << shift, wanted - count, shift + 8
+        taken, wanted, shift = taken | count << shift, wanted - count, shift + 8  # type: ignore
     return taken
 
 

@@ -63,7 +63,10 @@ def steer(kernel: Kernel, now: float) -> bool:
     steered, kept, changed = kernel.steered, 0, False
     for slot in range(kernel.state.steerable):
         entry = steered.waiting[slot]
+        before = entry.job
         if queue.waiting_job(entry, kernel.jobs) >= 0:
+            if entry.job != before:  # the array's next task, which the order has not seen
+                entry.priority = np.nan
             entry.estimate = entry.backfill_estimate = kernel.jobs[entry.job].estimate
             steered.waiting[kept] = entry
             kept += 1

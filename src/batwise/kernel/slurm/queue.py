@@ -59,7 +59,7 @@ def add(queue: Queue, entry: Any) -> None:
 
 
 @inlined
-def waiting_job(entry: Any, jobs: np.ndarray) -> int:
+def waiting_job(entry: Any, jobs: np.ndarray) -> Any:
     """The job that an entry stands for, or NONE if all have started."""
     while jobs[entry.job].option != NONE:
         if jobs[entry.job].next_task == NONE:

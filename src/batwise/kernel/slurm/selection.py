@@ -72,7 +72,7 @@ def fits_now(
 @inner
 def choose(selection: Selection, hardware: np.ndarray, shape: Any) -> bool:
     """Pick among the candidates. If the best fit needs too many nodes, drop the fullest."""
-    floor = np.int64(0)
+    floor: Any = np.int64(0)
     while True:
         floor = _find_runs(selection, hardware, shape, floor)
         if floor == NONE:
@@ -136,7 +136,7 @@ def _pick_from(selection: Selection, hardware: np.ndarray, shape: Any, run: Any)
         tightest = 1 << 30
         for node in range(run.first, run.stop):
             if state.cpus_left <= usable[node] < tightest:
-                first, stop, tightest = node, node + 1, usable[node]
+                first, stop, tightest = node, node + 1, usable[node]  # type: ignore
     for node in range(first, stop):
         room = shape.most_nodes - state.picks
         if room == 0 or (state.cpus_left <= 0 and state.nodes_left <= 0):

@@ -60,7 +60,7 @@ def ask(timers: Any, timer: Any, now: float) -> None:
 
 
 @inlined
-def ask_soon(timers: Any, now: float, batched: bool) -> None:
+def ask_soon(timers: Any, now: float, batched: Any) -> None:
     """Have the main pass run after an event. Submissions are taken in batches."""
     quick = timers.quick
     if timers.full.period < np.inf:

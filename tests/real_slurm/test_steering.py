@@ -16,12 +16,13 @@ AccountingStorageEnforce=associations
 SchedulerParameters=bf_interval=1,sched_interval=1,batch_sched_delay=0
 PriorityType=priority/multifactor
 PriorityWeightAge=1000
+MinJobAge=2
 NodeName=c1 CPUs=1
 PartitionName=main Nodes=c1 Default=YES MaxTime=1-0
 """
 _ACCOUNTING = """\
 add account all
-add user u1 Account=all
+add user u1,u3 Account=all
 add user u2 Account=all AdminLevel=Operator
 """
 _OPTIONS = ("--policy", "spt", "--strength", 4, "--interval", 1, "--rate", 50)
@@ -116,6 +117,30 @@ def test_without_apply_it_shows_the_factors_and_changes_nothing(slurm, steer, tm
     assert _run_all(slurm) == jobs
 
 
+def test_learning_orders_are_fed_the_clusters_past(booted, batwise):
+    """u3's jobs have been short, so a forecast puts the next ahead of u2's shorter limit."""
+    for _ in range(4):
+        booted.submit("-t 120", 1, "u3")
+    ended = ("sacct", "--user=u3", "-X", "--starttime=now-1hour", "--format=State")
+    eventually(lambda: booted.output(*ended).count("COMPLETED") == 4, "the jobs' records", 90)
+    script = """if True:
+        import json, os
+        from batwise.slurm.steering.service import steer
+        assert steer("tuned").empty
+        os.system("scontrol update Partition=main State=DOWN")
+        for user, limit in ("u2", 60), ("u3", 120):
+            os.system(f"sbatch --quiet --uid={user} -t {limit} job.sh")
+        print(json.dumps([steer(name)["user"].tolist() for name in ("spt", "sjf", "tuned")]))
+        assert steer("kbj")["wanted"].min() > 0
+    """
+    try:
+        orders = json.loads(booted.output(batwise[0], "-c", script))
+    finally:
+        booted.cancel_all()
+        booted.output("scontrol", "update", "Partition=main", "State=UP")
+    assert orders == [["u2", "u3"], ["u3", "u2"], ["u3", "u2"]]
+
+
 def test_it_reorders_the_queue_and_tells_of_it(slurm, service):
     long, middle, short = jobs = _submit(slurm, 300, 60, 5)
     with service(*_OPTIONS, "--metrics-port", 8643):
@@ -157,9 +182,15 @@ def test_the_guard_puts_a_long_waiting_job_first(slurm, service):
         assert _run_all(slurm) == [long, short]
 
 
-def test_after_a_kill_one_command_clears_up(slurm, service, steer):
-    jobs = _submit(slurm, 300, 5)
+def test_it_outlasts_a_failed_round_and_after_a_kill_one_command_clears_up(
+    slurm, service, steer, tmp_path
+):
     with service(*_OPTIONS) as send:
+        working = (tmp_path / "sprio").rename(tmp_path / "working")
+        (tmp_path / "sprio").symlink_to("/bin/false")
+        eventually(lambda: "sprio failed: exit status 1; trying again" in _log(slurm), "a failure")
+        working.replace(tmp_path / "sprio")
+        jobs = _submit(slurm, 300, 5)
         _await_factors(slurm, jobs, [2000, 4000])
         send("KILL")
     assert _factors(slurm, jobs) == [2000, 4000]

@@ -94,8 +94,9 @@ def site_texts(since: float | None = None) -> dict[str, str]:
         cluster = f"cluster={setting(config, 'ClusterName')}"
         texts["associations.txt"] = run(*show, "assoc", cluster, f"format={_ASSOCIATION}")
         texts["qos.txt"] = run(*show, "qos")
-        for name, query in _PAST.items() if since is not None else ():
-            texts[name] = run(*show, *query, cluster, f"start={_date(since)}")
+        if since is not None:
+            for name, query in _PAST.items():
+                texts[name] = run(*show, *query, cluster, f"start={_date(since)}")
     return texts
 
 

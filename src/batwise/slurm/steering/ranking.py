@@ -32,6 +32,7 @@ class LiveRanking:
         self._policy, self._steering, self._scorer = policy, steering, policy.order.scorer()
         self._site, self._days = site, days
         self._book: LiveLedger | None = None
+        self._scoring = scoring.new(0, self._scorer, False)
 
     def rank(self, queue: pd.DataFrame, now: float) -> pd.DataFrame:
         """For each row of the queue, its `wait` and the factor `wanted`. NaN if it does not wait.

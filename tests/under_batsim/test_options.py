@@ -13,6 +13,7 @@ from batwise.drivers.batsim.external_events import as_outages
 from batwise.drivers.simulation import simulate
 from batwise.errors import BatwiseError, BatwiseWarning
 from batwise.platforms.outages import Outage
+from batwise.workloads.mpi import write_mpi_workload
 
 pytestmark = pytest.mark.usefixtures("scenario_inputs")
 DELAY, COMPUTATION = {"type": "delay", "delay": 100}, {"type": "parallel_homogeneous", "cpu": 1e11}
@@ -134,6 +135,12 @@ def test_jobs_too_wide_for_the_hosts_that_stay_are_rejected(option):
     jobs = assert_both_drivers_agree("jobs.json", "fcfs", **{option: given}).jobs
     late = jobs[jobs["submit"] >= 100]
     assert late["start"].isna().tolist() == (late["procs"] > 2).tolist()
+
+
+def test_smpi_jobs_cannot_be_queued_again():
+    write_mpi_workload("ft.json", profile="smpi", jobs=1)
+    with pytest.raises(BatwiseError, match="outages must be planned"):
+        simulate("ft.json", engine="batsim", outages="outages.csv")
 
 
 def test_external_events_are_unplanned_outages():

@@ -43,6 +43,8 @@ def run_batsim(
     if outages and arguments.events:
         raise BatwiseError(BOTH_OUTAGES)
     expected = Outages() if arguments.events else outages
+    if arguments.events or (outages and not all(outage.planned for outage in outages.rows)):
+        _check_requeueable(workload)
     if expected:
         arguments = arguments.plus(*REQUEUEING)
     with staged(workload, machine, platform, arguments) as inputs:
@@ -93,6 +95,14 @@ def run_program(inputs: Inputs, conversation: Conversation) -> float:
     finally:
         batsim.end()
     return seconds
+
+
+def _check_requeueable(workload: Workload) -> None:
+    if any(profile.get("type") == "smpi" for profile in (workload.profiles or {}).values()):
+        raise BatwiseError(
+            f"{workload.source or workload.name}: Batsim aborts if an SMPI job is queued again, so "
+            "outages must be planned"
+        )
 
 
 def _submissions(workload: Workload, policy: Policy) -> list[Submitted]:

@@ -60,8 +60,10 @@ class Submissions:
         """The latest submit time. Batsim's clock is rounded, and can be just before it."""
 
     def next(self, job: BatsimJob) -> Submitted:
-        number, self._count, self.latest = self._count, self._count + 1, job.submit_time
-        return self._known[number] if self._known else Submitted(self._described(number, job))
+        number, self._count = self._count, self._count + 1
+        submitted = self._known[number] if self._known else Submitted(self._described(number, job))
+        self.latest = submitted.job.submit
+        return submitted
 
     def _described(self, number: int, job: BatsimJob) -> Job:
         if job.requested_time <= 0 and not self._warned:

@@ -10,6 +10,7 @@ from under_batsim.agreement import assert_both_drivers_agree
 
 from batwise.drivers.batsim.arguments import BatsimArguments
 from batwise.drivers.batsim.external_events import as_outages
+from batwise.drivers.batsim.ties import Ties
 from batwise.drivers.simulation import simulate
 from batwise.errors import BatwiseError, BatwiseWarning
 from batwise.platforms.outages import Outage
@@ -135,6 +136,17 @@ def test_jobs_too_wide_for_the_hosts_that_stay_are_rejected(option):
     jobs = assert_both_drivers_agree("jobs.json", "fcfs", **{option: given}).jobs
     late = jobs[jobs["submit"] >= 100]
     assert late["start"].isna().tolist() == (late["procs"] > 2).tolist()
+
+
+def test_simultaneous_submissions_that_batsim_sends_apart_are_rejoined():
+    def message(*names):
+        kinds = {"w": "JOB_SUBMITTED", "e": "JOB_COMPLETED"}
+        return {"now": 5, "events": [{"type": kinds[n[0]], "data": {"job_id": n}} for n in names]}
+
+    ties = Ties({"w1": 5, "w2": 5, "w3": 5, "w4": 9})
+    assert ties.whole(message("w1", "e1")) is None
+    assert ties.whole(message("e2", "w2", "w3")) == message("w1", "w2", "w3", "e1", "e2")
+    assert ties.whole(message("e3", "w4")) == message("e3", "w4")
 
 
 def test_smpi_jobs_cannot_be_queued_again():

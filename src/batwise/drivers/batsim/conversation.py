@@ -2,12 +2,13 @@
 
 import logging
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from batsim.batsim import Batsim, BatsimScheduler, Job
 
-Message = dict[str, Any]
+from batwise.drivers.batsim.ties import Message, Ties
+
 # Else Python would print pybatsim's advice to schedulers' authors for every user.
 logging.getLogger("batsim").addHandler(logging.NullHandler())
 
@@ -43,15 +44,18 @@ class _Letterbox:
 
 
 class Conversation(Batsim):
-    """`advance` hears how many more jobs have ended."""
+    """`advance` hears how many more jobs have ended. `submits`, if known, are for `Ties`."""
 
     def __init__(
-        self, scheduler: BatsimScheduler, advance: Callable[[float], None] = lambda _: None
+        self,
+        scheduler: BatsimScheduler,
+        advance: Callable[[float], None] = lambda _: None,
+        submits: Mapping[str, float] | None = None,
     ) -> None:
         self.scheduler, self._advance = scheduler, advance
         self.ended = self._begun = False
         self.requested_pstates: set[int] = set()
-        self._letterbox = _Letterbox()
+        self._letterbox, self._ties = _Letterbox(), Ties(submits or {})
 
     @property
     def network(self) -> _Letterbox:
@@ -62,7 +66,9 @@ class Conversation(Batsim):
         unbound.context.term()
 
     def answer(self, message: Message) -> Message:
-        self._letterbox.message = message
+        if (whole := self._ties.whole(message)) is None:
+            return {"now": message["now"], "events": []}
+        self._letterbox.message = whole
         if not self._begun:
             self._begin()
         else:

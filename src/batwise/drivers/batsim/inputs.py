@@ -32,9 +32,17 @@ class Inputs:
     machine: Machine
     names: Sequence[str] = ()
     """What Batsim calls each job of the workload."""
+    only_delays: bool = False
+
+    def submits(self, workload: Workload) -> dict[str, float]:
+        times = zip(self.names, workload.jobs["submit"].tolist(), strict=True)
+        return {f"w0!{name}": time for name, time in times}
 
     def command(self) -> list[str]:
         files = ["-p", str(self.platform), "-w", str(self.workload), "-e", self.prefix]
+        if self.only_delays and not any("precision" in word for word in self.arguments.others):
+            # Late in a log, SimGrid's default of 1e-9 s is finer than a float, and splits ties.
+            files += ["--sg-cfg", "surf/precision:1e-7"]
         return [*files, *self.arguments.words(self.platform)]
 
 
@@ -63,11 +71,12 @@ def staged(
             check_not_input(f"{arguments.export}_{name}")
     if machine.idle_watts:
         arguments = arguments.plus("--energy")
+    only_delays = bool(workload.jobs["runtime"].notna().all())
     with tempfile.TemporaryDirectory(prefix="batwise-") as scratch:
         folder = Path(scratch)
         # Delays never use the network. Only Batsim's own messages would, and their latency would
         # split simultaneous events, so these get the same hosts without it.
-        if platform is None or workload.jobs["runtime"].notna().all():
+        if platform is None or only_delays:
             given, platform = platform, folder / "platform.xml"
             if given and as_given:
                 write_without_network(platform, given)

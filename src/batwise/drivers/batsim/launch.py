@@ -50,7 +50,7 @@ def run_batsim(
     with staged(workload, machine, platform, arguments) as inputs:
         driver = Driver(policy, inputs.machine, expected, submissions)
         with progress.bar(f"Batsim: {policy.name}", len(workload.jobs)) as advance:
-            seconds = run_program(inputs, Conversation(driver, advance))
+            seconds = run_program(inputs, Conversation(driver, advance, inputs.submits(workload)))
         result = read_schedule(inputs, workload)
     switches = pd.DataFrame(driver.switches, columns=["time", "first", "last", "on"])
     return replace(

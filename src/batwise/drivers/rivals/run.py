@@ -50,7 +50,8 @@ def run_rival(
     arguments, events = arguments or BatsimArguments(), as_events(outages) if outages else []
     with staged(workload, machine, platform, arguments, as_given=True, events=events) as inputs:
         with progress.bar(policy.name, len(delays)) as advance, hosted(rival, seed) as scheduler:
-            seconds = run(inputs, conversation := Conversation(scheduler, advance))
+            conversation = Conversation(scheduler, advance, inputs.submits(workload))
+            seconds = run(inputs, conversation)
         result = read_schedule(inputs, workload)
         if delays.any() and _changed_speed(inputs, conversation.requested_pstates):
             warn(

@@ -49,7 +49,7 @@ def over_socket(inputs, endpoint, before=lambda message: None, timeout=200):
 
 def main():
     parser = argparse.ArgumentParser(allow_abbrev=False)
-    for flag in "pwesm":
+    for flag in *"pwesm", "-sg-cfg":
         parser.add_argument(f"-{flag}")
     given, others = parser.parse_known_args()
     fault = os.environ.get("PEER_FAULT")

@@ -74,6 +74,12 @@ def test_matrix_of_placements(data, tmp_path, run, cabinets, placement, backfill
     assert_both_drivers_agree(data / f"batsim/runs/{run}/workload.json", "saf", **options)
 
 
+def test_fractional_ties_late_in_a_log_stay_ties(data):
+    log = excerpt(data, "ties-1200", 400)
+    times = (log.jobs[["submit", "runtime", "walltime"]] * 0.013).add([2e7, 0, 0]).round(6)
+    assert_both_drivers_agree(replace(log, jobs=log.jobs.assign(**times)), "saf")
+
+
 def excerpt(data, run, jobs):
     log = read_log(data / f"batsim/runs/{run}/workload.json")
     return replace(log, jobs=log.jobs[:jobs])

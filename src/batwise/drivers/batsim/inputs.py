@@ -95,7 +95,13 @@ def staged(
         write_batsim_json(numbered, folder / "workload.json")
         prefix, names = arguments.export or f"{folder}/out", ids.astype(str).tolist()
         yield Inputs(
-            platform.absolute(), folder / "workload.json", prefix, arguments, machine, names
+            platform.absolute(),
+            folder / "workload.json",
+            prefix,
+            arguments,
+            machine,
+            names,
+            only_delays,
         )
 
 

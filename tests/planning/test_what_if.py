@@ -11,7 +11,7 @@ from batwise.sites.read import read_site
 from batwise.slurm.planning.effects import noise
 from batwise.slurm.planning.trials import jittered
 from batwise.slurm.planning.what_if import what_if
-from batwise.slurm.replay import replay
+from batwise.slurm.replay import replay_site
 
 pytestmark = pytest.mark.filterwarnings("ignore::batwise.BatwiseWarning")
 CHANGES = {
@@ -51,8 +51,8 @@ def test_each_change_gets_its_verdict(table):
 
 def test_lost_jobs_are_told_right_after_the_fidelity_and_give_no_ratio(site, table):
     assert table.attrs["verdict"].startswith(
-        f"{replay(site).trust()}\n\nno gpus cannot be compared, so no gain is claimed: 6 jobs were "
-        "rejected under no gpus and 0 under slurm."
+        f"{replay_site(site).trust()}\n\nno gpus cannot be compared, so no gain is claimed: "
+        "6 jobs were rejected under no gpus and 0 under slurm."
     )
     assert np.isnan(table.loc["no gpus", "wait_ratio"])
 

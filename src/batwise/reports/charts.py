@@ -61,8 +61,11 @@ def _name_points(axes: Axes, names: list[str], points: np.ndarray, colors: Color
         options = [
             (left, left + width, y + step * height)
             for step in sorted(range(-12, 13), key=abs)
-            for left in (x + em, x - em - width, 0.01)
+            for left in (x + em, x - em - width)
         ]
+        # A name too long for either side goes above or below its point.
+        middle = max(0.01, min(x - width / 2, 0.99 - width))
+        options += [(middle, middle + width, level) for *_, level in options[2::2]]
         free = (
             (left, right, level)
             for left, right, level in options

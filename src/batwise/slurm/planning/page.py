@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -110,7 +111,7 @@ def _bars(tables: dict[str, pd.DataFrame], partitions: list[str], uses: dict[str
     for position, (name, table) in enumerate(tables.items()):
         rows = np.arange(len(partitions)) - 0.4 + (position + 0.5) * thickness
         table = table.reindex(partitions)
-        style = {"height": thickness, "color": _color(position), "label": name}
+        style: dict[str, Any] = {"height": thickness, "color": _color(position), "label": name}
         waits.barh(rows, table["mean_wait"] / unit, **style)
         for axes, column in zip(shares, uses, strict=True):
             axes.barh(rows, table[column], **style)

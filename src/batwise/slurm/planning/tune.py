@@ -22,7 +22,7 @@ from batwise.slurm.planning.page import write_page
 from batwise.slurm.planning.search import search
 from batwise.slurm.planning.trials import Outcome, Period
 from batwise.slurm.planning.what_if import REPEATS, check_repeats, site_provenance
-from batwise.slurm.replay import replay
+from batwise.slurm.replay import replay_site
 from batwise.workloads.workload import Workload
 
 CANDIDATES = 200
@@ -62,7 +62,7 @@ def tune_site(
     aims = Aims.parse(objective, max_wait, max_loss)
     workload = read_site(site)
     earlier, later = _periods(workload)
-    trust = replay(workload).trust()
+    trust = replay_site(workload).trust()
     with Workers(workload, dask=dask, cores=cores, warm=trials.warm) as workers:
         tuner = _Tuner(workload, workers, aims, earlier, repeats)
         change = change_of(workload.site, tuner.best(candidates, seed))

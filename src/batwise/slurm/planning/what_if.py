@@ -20,7 +20,7 @@ from batwise.slurm.planning import trials
 from batwise.slurm.planning.effects import BASELINE, Effect
 from batwise.slurm.planning.findings import effects_table
 from batwise.slurm.planning.page import write_page
-from batwise.slurm.replay import replay
+from batwise.slurm.replay import replay_site
 from batwise.workloads.workload import Workload
 
 REPEATS = 8
@@ -57,7 +57,7 @@ def what_if(
     for text in named.values():
         trials.applied(workload, text)  # a mistake is told before anything runs
     repeats = repeats or min(max(REPEATS, _JOBS_IN_ALL_RUNS // len(workload.jobs)), _USUAL_REPEATS)
-    trust = replay(workload).trust()
+    trust = replay_site(workload).trust()
     with Workers(workload, dask=dask, cores=cores, warm=trials.warm) as workers:
         outcomes = trials.repeated(workers, ["", *named.values()], range(repeats))
     repeat_warnings(outcomes)

@@ -9,17 +9,17 @@ import typer
 from batwise.cli import scheduling
 from batwise.cli.app import Json, slurm
 from batwise.cli.printing import print_json, print_table
-from batwise.cli.scheduling import POLICY_HELP
 from batwise.errors import BatwiseError
 
 _SHOWN = 40
+_ORDERS = "An order such as saf, kbj or tuned, a model file, or a Python file with an order."
 _OF_STEERING = {"estimate", "guard", "parameters", "strength"}
 
 
 @slurm.command()
 @scheduling.options(*{*scheduling.OF_POLICY, *scheduling.OF_RUN} - _OF_STEERING)
 def steer(
-    policy: Annotated[str | None, typer.Option(metavar="NAME|FILE", help=POLICY_HELP)] = None,
+    policy: Annotated[str | None, typer.Option(metavar="NAME|FILE", help=_ORDERS)] = None,
     apply: Annotated[
         bool, typer.Option("--apply", help="Set the factors until stopped; else only show them.")
     ] = False,

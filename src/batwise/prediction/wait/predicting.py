@@ -88,9 +88,3 @@ def given_model(model: Any) -> WaitModel | None:
 def trained_now(name: Any, timeline: Timeline, now: float) -> WaitModel:
     progress.note("A model from `batwise wait train` would answer sooner.")
     return WaitModel.train(Recipe(str(name or "lookahead")), timeline, now)
-
-
-def __getattr__(name: str) -> Any:  # TEMPORARY
-    if name != "predict_waits":
-        raise AttributeError(name)
-    return __import__("importlib").import_module("batwise.slurm.waits").predict_waits

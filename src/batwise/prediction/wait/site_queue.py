@@ -127,9 +127,12 @@ class SiteQueue:
         return queue._rollout(0, places.index(place), self._work() // 8)
 
     def _work(self) -> int:
-        """A test of a job takes longer with more nodes, and more jobs running on them."""
+        """A test of a job takes longer with more nodes, and more jobs running on them.
+
+        A deep queue leaves half for the rollout of the job alone, and for the learned model.
+        """
         size = len(self.model.site.nodes) + len(self.present.running)
-        return int(_WORK / (1 + size / _SIZE_PER_WORK))
+        return int(_WORK / (1 + size / _SIZE_PER_WORK) / (1 + self._is_deep()))
 
     def _rollout(self, number: int, place: int, most_work: int) -> "_Rollout":
         jobs = _joined(self.jobs, self.newcomers[number])

@@ -135,6 +135,9 @@ def test_a_queue_too_deep_to_follow_says_so(monkeypatch):
     cluster = cluster_of(*habit(), job(-100, -100), *(job(-50) for _ in range(300)))
     with pytest.raises(BatwiseError, match=r"would wait over \d.* too deep to follow further"):
         asked(cluster, user="ann", procs=8, walltime="1h")
+    # Long after the poll, the work may run out before the job is even submitted.
+    with pytest.raises(BatwiseError, match="too deep to follow further"):
+        cluster.answer(None, Question(user="ann"), _NOW + 100_000)
 
 
 def test_what_would_hold_a_job_up_alone_is_seen_through_a_deep_queue(monkeypatch):

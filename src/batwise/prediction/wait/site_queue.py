@@ -150,7 +150,8 @@ class SiteQueue:
             present=present,
             explain=not self._is_deep(),
         )
-        start, job = float(kernel.ledger.jobs["start"][awaited]), kernel.jobs[awaited]
+        job, has_arrived = kernel.jobs[awaited], awaited < kernel.ledger.state["jobs"]
+        start = float(kernel.ledger.jobs["start"][awaited]) if has_arrived else np.inf
         waited, partition = kernel.waited[0 if self._is_deep() else awaited].copy(), ""
         is_cut = start == np.inf and kernel.state["work"] >= most_work
         if start < np.inf:

@@ -94,7 +94,7 @@ class Rival(WholeStep):
             sys.path[:] = search
             # Neighbours go too: they may be edited, hold state, or share a name with another's.
             for new in sys.modules.keys() - earlier.keys():
-                if getattr(sys.modules[new], "__file__", None) in map(str, files):
+                if getattr(sys.modules[new], "__file__", None) in [*map(str, files)]:
                     del sys.modules[new]
             if name in earlier:
                 sys.modules[name] = earlier[name]

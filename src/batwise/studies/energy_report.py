@@ -1,5 +1,7 @@
 """The words, tables and figures of the energy study. A table's index names its runs."""
 
+from statistics import fmean
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -56,11 +58,8 @@ def _waits(run: pd.Series) -> str:
 def setting(machine: Machine, given: Machine) -> str:
     """`given` is the machine before its missing power figures were filled in."""
     assert machine.idle_watts and machine.busy_watts and machine.switching
-    idle, busy, switching = (
-        np.mean(machine.idle_watts),
-        np.mean(machine.busy_watts),
-        machine.switching,
-    )
+    idle, busy = fmean(machine.idle_watts), fmean(machine.busy_watts)
+    switching = machine.switching
     source = "These figures are the platform's."
     if not given.switching or not given.idle_watts:
         which = "The figures of switching" if given.idle_watts else "These figures"

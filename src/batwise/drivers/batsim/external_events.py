@@ -48,7 +48,8 @@ def as_outages(paths: Sequence[StrPath], procs: int) -> Outages:
             begun.append((time, hosts))
             continue
         for start, away in begun:
-            rows += [Outage(start, time, *span, False) for span in (away & hosts).intervals()]
+            spans = (away & hosts).intervals()
+            rows += [Outage(start, time, first, last, False) for first, last in spans]
         begun = [(start, away - hosts) for start, away in begun if away - hosts]
     return Outages(tuple(sorted(rows)))
 

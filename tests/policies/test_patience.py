@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from made import starts, workload
 
-from batwise import simulate
+from batwise import read_log, simulate, summarize
+from batwise.campaigns.windows import excerpt
 from batwise.policies.tuned import Tuned
 from batwise.policies.tuned_terms import TERMS
 from batwise.prediction.runtime.forecast import pretrained
@@ -78,3 +79,23 @@ def test_a_held_job_starts_within_the_patience_though_nothing_happens():
 def test_nothing_is_held_where_nobody_has_waited():
     log = workload(10, *[(minute * 60, 1, 500, 500) for minute in range(200)])
     assert starts(simulate(log, tuned(**HOARDING))) == log.jobs["submit"].tolist()
+
+
+def test_the_shipped_model_serves_a_burst_of_absurd_limits_on_a_quiet_machine():
+    """Nearly machine-wide jobs that ask for years and run for seconds, among small ones."""
+    small = [(600 * step, 4, 1800, HOUR, "a") for step in range(200)]
+    burst = [(10 * HOUR + step, 60, 20, 1e8, "b") for step in range(50)]
+    log = workload(64, *sorted(small + burst))
+    easy, model = (summarize(simulate(log, policy)) for policy in ("fcfs", "tuned"))
+    assert model["max_wait"] <= easy["max_wait"] + HOUR
+    assert model["mean_bsld"] <= 1.03 * easy["mean_bsld"]
+
+
+@pytest.mark.filterwarnings("ignore:tuned was trained on")
+@pytest.mark.parametrize("load", [0.3, 1])
+@pytest.mark.parametrize("name", ["KTH-SP2", "NASA-iPSC", "ALCF-Theta"])
+def test_the_shipped_model_does_no_harm(archive_log, name, load):
+    log = excerpt(read_log(archive_log(name)), slice(None), load)
+    easy, model = (summarize(simulate(log, policy)) for policy in ("fcfs", "tuned"))
+    assert model["mean_bsld"] <= 1.03 * easy["mean_bsld"]
+    assert model["max_wait"] <= 1.4 * easy["max_wait"]

@@ -53,7 +53,7 @@ class Evolution(Problem):
         worst = [log.baseline().max_wait for log in logs]
         patience = _PATIENCE * min(objective.limit(wait) / wait for wait in worst)
         guard = None if objective.is_relative else OVERDUE * _PATIENCE * objective.limit(0)
-        forecaster = fit_forecaster(tutor_runs(logs), seed, origin and origin.forecaster)
+        forecaster = fit_forecaster(tutor_runs(logs), seed, origin.forecaster if origin else None)
         backlog = min(log.known_backlog() for log in logs)
         start = replace(Tuned.untuned(forecaster, patience, guard), backlog=backlog)
         start = start if origin is None else replace(start, weights=origin.weights)

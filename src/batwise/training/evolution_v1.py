@@ -32,7 +32,9 @@ class EvolutionV1(Problem):
         worst = [log.baseline().max_wait for log in logs]
         patience = _BEFORE_THE_LIMIT * min(objective.limit(wait) / wait for wait in worst)
         guard = float(np.ceil(_BEFORE_THE_LIMIT * min(map(objective.limit, worst))))
-        forecaster = fit_forecaster_v1(tutor_runs(logs), seed, origin and origin.forecaster)
+        forecaster = fit_forecaster_v1(
+            tutor_runs(logs), seed, origin.forecaster if origin else None
+        )
         start = TunedV1.untuned(forecaster, patience, guard)
         start = start if origin is None else replace(start, weights=origin.weights)
         return cls(logs, objective, start, origin is not None, seed)

@@ -34,7 +34,7 @@ class TrainingSite(TrainingLog):
         return self.baseline().max_wait
 
     def waits(self, policy: Policy | None, stretch: Stretch) -> np.ndarray:
-        scorer, guard = policy and policy.order.scorer(), policy.guard if policy else None
+        scorer, guard = (policy.order.scorer(), policy.guard) if policy else (None, None)
         demands, submits = self.demands[stretch.rows], stretch.arrivals["submit"]
         kernel = play(self.model, demands, stretch.arrivals, scorer, guard or np.inf)
         # A job that never starts, as behind nodes that stay down, waits until the run is over.

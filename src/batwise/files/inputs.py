@@ -1,8 +1,8 @@
 """Keep a command, or a call of a public function, from replacing a file that it reads.
 
 Each of them runs inside `guarding`, which finds its inputs among its arguments. A reader that
-opens a file which no argument names, such as one that a pattern matches, calls `protect`. Every write
-asks `check_not_input`. A file is known by its inode, so every link to it is protected too.
+opens a file which no argument names, such as one that a pattern matches, calls `protect`. Every
+write asks `check_not_input`. A file is known by its inode, so every link to it is protected too.
 """
 
 import os

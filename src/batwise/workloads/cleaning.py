@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from batwise.durations import DAY
 from batwise.workloads import schema
+from batwise.workloads.allocator import release_memory
 from batwise.workloads.ids import unique_in_order
 from batwise.workloads.records import UNFINISHED
 from batwise.workloads.workload import Workload
@@ -57,6 +58,7 @@ def clean_workload(
     in_place = not dropped and bool((np.diff(rows) == 1).all())
     for field in schema.FIELDS[1:]:
         if field.name in records:
+            release_memory(len(rows))
             values = records.pop(field.name).reset_index(drop=True)
             values = values if in_place and values.dtype != "category" else _taken(values, rows)
             if field.name in schema.REQUIRED or _says_something(values, field, jobs):

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from batwise import progress
 from batwise.arguments import listed
 from batwise.errors import BatwiseError, warn
 from batwise.files.outputs import StrPath
+from batwise.workloads.allocator import release_memory
 from batwise.workloads.arrays import queue_tasks_together
 from batwise.workloads.errors import LogError, NoJobs
 from batwise.workloads.formats import parse_frame, parse_source
@@ -85,9 +85,8 @@ def _parse_files(files: Sequence[str], options: Options) -> tuple[dict[str, Reco
                     if len(files) == 1:
                         raise
                 digests.append(source.sha256())
-                check_count(sum(len(part.table) for part in parts.values()))
-            if len(files) > 1:
-                pa.default_memory_pool().release_unused()
+                check_count(rows := sum(len(part.table) for part in parts.values()))
+            release_memory(rows)
             advance(1)
     if len(files) == 1:
         return parts, digests[0]

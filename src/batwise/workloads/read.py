@@ -12,6 +12,7 @@ from batwise.arguments import listed
 from batwise.errors import BatwiseError
 from batwise.files.outputs import StrPath
 from batwise.workloads import clocks, schema
+from batwise.workloads.allocator import release_memory
 from batwise.workloads.cleaning import clean_workload, sift, unusable
 from batwise.workloads.columns import Columns
 from batwise.workloads.errors import LogError
@@ -84,7 +85,11 @@ def _read(log: Log, procs: int | None, options: Options) -> Workload:
         raise BatwiseError(
             f"the machine must have from 1 to {schema.MAX_PROCS} processors, not {procs}"
         )
-    workload = _narrowed(log, options) if isinstance(log, Workload) else _workload(log, options)
+    if isinstance(log, Workload):
+        workload = _narrowed(log, options)
+    else:
+        workload = _workload(log, options)
+        release_memory(len(workload.jobs))
     return workload if procs is None else replace(workload, procs=procs)
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from batwise.workloads import schema
+from batwise.workloads.allocator import release_memory
 from batwise.workloads.errors import LogError
 from batwise.workloads.ids import repeated
 
@@ -131,6 +132,7 @@ def _on_one_clock(parts: Sequence[Records]) -> Records:
 
 
 def _joined(name: str, tables: Sequence[pd.DataFrame]) -> Any:
+    release_memory(sum(map(len, tables)))
     like = next(table[name].dtype for table in tables if name in table)
     unknown = {"f": np.nan, "b": False, "i": 1}.get(like.kind, "")
     pieces = [

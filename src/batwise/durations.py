@@ -1,5 +1,6 @@
 """The one grammar for a length of time, in an option, a request or a log."""
 
+import contextlib
 import datetime
 import numbers
 import re
@@ -43,7 +44,8 @@ def to_seconds(value: object, *, bare: float = 1, name: str = "a duration") -> f
     if isinstance(value, datetime.timedelta):
         seconds = value.total_seconds()
     elif isinstance(value, numbers.Real) and not isinstance(value, bool):
-        seconds = float(value) * bare if abs(value) < 1e300 else None
+        with contextlib.suppress(OverflowError):
+            seconds = _finite(float(value) * bare)
     elif isinstance(value, str) and len(value) < 100:
         seconds = _read(_GROUPING.sub("", value.strip().lower()), bare)
     if seconds is None or not seconds >= 0:

@@ -38,7 +38,7 @@ def test_sacct(read):
         "state": pd.Categorical(["REQUEUED", "CANCELLED", "COMPLETED"]),
         "submitted": [0.0, 0.0, 110.0],
         "requested_procs": [2.0, 4.0, 2.0],
-        "requested_memory": [4194304.0, 2048000.0, 4194304.0],
+        "requested_memory": pd.Series([4194304, 2048000, 4194304], dtype="float32"),
         "exclusive": [True, False, False],
     }
     pd.testing.assert_frame_equal(workload.jobs, pd.DataFrame(expected))

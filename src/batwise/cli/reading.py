@@ -63,7 +63,7 @@ def with_reading_options(function: Callable[..., Any]) -> Callable[..., Any]:
     positional = [each for each in own if isinstance(_info(each), ArgumentInfo)]
     log = next((each for each in positional[-1:] if _metavar(each) == "LOG"), None)
     if log:
-        files = Annotated[list[str] | None, _info(log)]  # type: ignore[valid-type]
+        files = Annotated[list[str] | None, _info(log)]
         own[own.index(log)] = log.replace(annotation=files)
 
     @functools.wraps(function)

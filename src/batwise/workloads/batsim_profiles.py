@@ -44,7 +44,8 @@ def in_batsim_4_words(profile: Any) -> Any:
             return profile
         old += "_total"
     if old == "parallel":  # Batsim 5 lets either be left out.
-        cpu, com = (rest[key] if isinstance(rest.get(key), list) else [] for key in ("cpu", "com"))
+        lists = {key: value for key, value in rest.items() if isinstance(value, list)}
+        cpu, com = lists.get("cpu", []), lists.get("com", [])
         hosts = min(len(cpu) or math.isqrt(len(com)), 4096)
         rest |= {"cpu": cpu or [0] * hosts, "com": com or [0] * hosts**2}
     return {**rest, "type": old}

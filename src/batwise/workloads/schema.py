@@ -76,6 +76,7 @@ COMPACT = {
     **dict.fromkeys(("gpu_type", "requested_gpu_type"), "category"),
     **dict.fromkeys(("nodes", "requested_nodes", "gpus", "requested_gpus"), "float32"),
     **dict.fromkeys(("array_task", "array_throttle", "suspended"), "float32"),
+    **dict.fromkeys(("requested_memory", "held_memory"), "float32"),  # exact in whole MiB
 }
 """How these columns are stored, so that a log of millions fits in memory."""
 

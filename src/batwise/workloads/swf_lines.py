@@ -89,7 +89,8 @@ def _numeric_width(fields: list[str]) -> int:
 
 def _header_and_first_jobs(blocks: Iterator[Block]) -> tuple[str, Block]:
     """A title may stand above the comments, and a row of column names above the jobs."""
-    header, commented = [], False
+    header: list[str] = []
+    commented = False
     for block in blocks:
         for number in range(block.first, block.first + block.count):
             line = block.line(number)

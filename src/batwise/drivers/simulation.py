@@ -63,7 +63,7 @@ def simulate(
     on_site = isinstance(workload, SiteWorkload)
     if policy is None:
         policy = "slurm" if on_site else "fcfs"
-    choices = {"backfill": backfill, "placement": placement, "guard": guard}
+    choices: dict[str, Any] = {"backfill": backfill, "placement": placement, "guard": guard}
     resolved = resolve_policy(
         policy, estimate=estimate, power_down=power_down, parameters=parameters, **choices
     )

@@ -72,7 +72,7 @@ def _warn_unwritable(path: Path) -> None:
 
 def spelled(kind: Any) -> Any:
     """A type, with the field names of its named tuples, which Numba leaves out."""
-    if isinstance(kind, numba.types.BaseNamedTuple):
+    if hasattr(kind, "instance_class") and hasattr(kind, "fields"):
         return repr(kind.instance_class), kind.fields, [*map(spelled, kind)]
     return str(kind)
 

@@ -14,13 +14,14 @@ from batwise.kernel import deferred
 from batwise.kernel.compile_cache import MachineCodeCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_njit: Any = numba.njit  # its annotations leave out the private switches
 # Without Numba's runtime a function cannot allocate, and passing it an array costs no atomic
 # reference count.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    return cast(Function, numba.njit(no_cfunc_wrapper=True, **_OPTIONS, **options)(function))
+    return cast(Function, _njit(no_cfunc_wrapper=True, **_OPTIONS, **options)(function))
 
 
 def compiled(function: Function) -> Function:

@@ -146,7 +146,7 @@ def _change_hosts(
             for grant in range(len(grants)):
                 met |= grants[grant].first < stop and first < grants[grant].stop
             if met:
-                _requeue(kernel, detail, np.int64(job.job), now)
+                _requeue(kernel, detail, np.int64(job.job), now)  # type: ignore[arg-type]
     outages.keep_away(detail.outages, kernel.hosts, detail.cabinets)
 
 

@@ -28,7 +28,7 @@ extending.register_model(Reference)(extending.models.OpaqueModel)
 def referring(kind: Any) -> Any:
     """The type in which a part of a pinned state is handed over."""
     # Orders and predictors are compiled for the ledger itself.
-    nested = isinstance(kind, types.BaseNamedTuple) and kind.instance_class is not Ledger
+    nested = getattr(kind, "instance_class", Ledger) is not Ledger
     return Reference(kind) if nested else kind
 
 
@@ -48,7 +48,7 @@ def part(context: Any, builder: Any, whole: Any, address: Any, position: int) ->
 class _Fields(AttributeTemplate):
     key = Reference
 
-    def generic_resolve(self, reference: Reference, name: str) -> Any:
+    def generic_resolve(self, reference: Reference, name: str) -> Any:  # type: ignore[override]
         whole = reference.target
         return referring(whole[whole.fields.index(name)]) if name in whole.fields else None
 

@@ -4,6 +4,7 @@ An order is `order(job)`, asked once at submission, or `order(job, wait)`, asked
 Of two jobs with the same request, each of these serves the older first.
 """
 
+from collections.abc import Callable
 from math import log2, log10, sqrt
 
 from batwise.kernel.views import Request as Request
@@ -52,7 +53,7 @@ def unicef(job: Request, wait: float) -> float:
 
 
 TUTORS = {order.__name__: order for order in (fcfs, spt, sqf, saf, f1, f2, f3, f4)}
-BUILT_IN = {**TUTORS, "wfp3": wfp3, "unicef": unicef}
+BUILT_IN: dict[str, Callable[..., float]] = {**TUTORS, "wfp3": wfp3, "unicef": unicef}
 DESCRIPTIONS = {
     "fcfs": "first come, first served",
     "spt": "shortest estimate first",

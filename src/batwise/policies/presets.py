@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from batwise.durations import to_seconds
 from batwise.errors import BatwiseError, warn
@@ -104,7 +104,7 @@ def _base(policy: PolicyLike) -> Policy:
         own = SchedulerClass(policy)
         return Policy(own.kind.__name__, own)
     if callable(policy):
-        given = function_order(policy)
+        given = function_order(cast(Callable[..., float], policy))
         fixed = ", ".join(f"{name}={value}" for name, value in given.parameters.items())
         name = getattr(given.function, "__name__", "order")
         return Policy(f"{name} ({fixed})" if fixed else name, given)

@@ -35,7 +35,9 @@ def run_embedded(
         return state.with_space(kernel, rules)
 
     seconds = engine.run(attend, policy.name)
-    return finished_schedule(workload, policy, rules, outages, engine.kernel, seconds)
+    kernel = engine.kernel
+    del engine  # its arrivals, of which a large log has half a gigabyte
+    return finished_schedule(workload, policy, rules, outages, kernel, seconds)
 
 
 def finished_schedule(
@@ -109,14 +111,13 @@ def schedule_of(
     seconds: float | None,
 ) -> Schedule:
     """`grants` has the `job`, `first` and `stop` of each range of hosts that was given out."""
+    held = _by_job(grants)
     log, ran = workload.jobs, np.isfinite(ledger.jobs["start"])
     jobs = log.filter(["id", "user", "submit", "procs", "walltime", "profile"]).assign(
         start=np.where(ran, ledger.jobs["start"], np.nan),
         finish=np.where(ran, ledger.jobs["end"], np.nan),
         killed=ran & (log["runtime"] >= log["walltime"]),
     )
-    order = np.argsort(grants["job"], kind="stable")
-    held = Allocations(grants["job"][order], grants["first"][order], grants["stop"][order] - 1)
     attempts, switches = None, None
     if ledger.state["interruptions"]:
         held, attempts = _without_attempts(held, ledger)
@@ -126,6 +127,15 @@ def schedule_of(
     named = workload.name, policy.name, machine
     schedule = Schedule(*named, jobs, held, seconds, None, outages, attempts, switches)
     return with_energy(schedule)
+
+
+def _by_job(grants: np.ndarray) -> Allocations:
+    """A large log's grants take a gigabyte, so a finished run's are sorted where they are."""
+    order = np.argsort(grants["job"], kind="stable")
+    for name in ("job", "first", "stop"):
+        grants[name] = grants[name][order]
+    del order
+    return Allocations(grants["job"], grants["first"], grants["stop"] - 1)
 
 
 def _without_attempts(held: Allocations, ledger: Ledger) -> tuple[Allocations, Attempts]:

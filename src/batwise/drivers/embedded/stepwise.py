@@ -3,6 +3,7 @@
 import heapq
 import math
 import time
+from collections.abc import Callable
 
 import numpy as np
 
@@ -24,7 +25,11 @@ from batwise.prediction.runtime.logged_jobs import jobs_of
 from batwise.schedules.schedule import Schedule
 from batwise.workloads.workload import Workload
 
-_OF_HOSTS = {relay.AWAY: heard.Away, relay.BACK: heard.Back, relay.SWITCHED: heard.Switched}
+_OF_HOSTS: dict[int, Callable[[int, int], Event]] = {
+    relay.AWAY: heard.Away,
+    relay.BACK: heard.Back,
+    relay.SWITCHED: heard.Switched,
+}
 _MOST_IDLE_TURNS = 1_000_000
 """In a row, with nothing running and no job to come."""
 

@@ -12,6 +12,7 @@ import shutil
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +39,7 @@ PartitionName=cpu Nodes=c[1-880],m[1-40] Default=YES
 PartitionName=gpu Nodes=g[1-80]
 """
 WAVE = 6 * 3600
-"""Submissions come in waves, so that the queue is deep without growing for ever."""
+"""Submissions come in waves, each of which leaves a deep queue."""
 # The share of the jobs, then the partition, CPUs, nodes, GiB on each node, and GPUs.
 KINDS = pd.DataFrame(
     [
@@ -106,11 +107,20 @@ def timed(workload: SiteWorkload) -> float:
     return seconds
 
 
+def repeated(workload: SiteWorkload, days: int) -> SiteWorkload:
+    """The same jobs on each of so many days, so that the queue is no deeper."""
+    jobs = workload.jobs
+    jobs = pd.concat([jobs.assign(submit=jobs["submit"] + 86400 * day) for day in range(days)])
+    jobs = jobs.assign(id=np.arange(len(jobs))).reset_index(drop=True)
+    return replace(workload, name="repeated", jobs=jobs)
+
+
 def speed() -> None:
     run_site(generated(10))  # compiles
     timed(theta())
-    small, large = timed(generated(30_000)), timed(generated(300_000))
-    print(f"Ten times the jobs cost {large / small:.1f} times as much")
+    one = timed(day := generated(30_000))
+    for longer in (repeated(day, 10), generated(300_000)):
+        print(f"Ten times the jobs cost {timed(longer) / one:.1f} times as much")
 
 
 def ubccr_micro(folder: Path) -> Path:

@@ -159,7 +159,9 @@ def _verdict(summary: dict[str, Any]) -> str:
     single = summary["single_runs"]
     if summary["runs"] > 1:
         least, most = (wording.duration(single[f"{end}_mean_wait"]) for end in ("least", "most"))
-        figures += f". Timing alone moves the mean of one run from {least} to {most}"
+        figures += (
+            f". In {summary['runs']} runs, timing alone moved the mean from {least} to {most}"
+        )
     if error <= _CLOSE[0] and correlation >= _CLOSE[1]:
         return (
             f"The model follows this cluster closely. {figures}. Trust it for a change whose "
@@ -174,6 +176,3 @@ def _verdict(summary: dict[str, Any]) -> str:
         f"The model does not follow this cluster. {figures}. Do not act on it. Look for what the "
         "folder lacks: outages, reservations, or a change of configuration during the log."
     )
-
-
-replay = replay_site

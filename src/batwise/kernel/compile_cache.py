@@ -54,11 +54,19 @@ class MachineCodeCache(caching.NullCache):
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         arguments = numba.core.sigutils.normalize_signature(signature)[0]
-        tools = sys.version, numba.__version__, llvmlite.__version__, np.__version__
         settings = codegen.magic_tuple(), _config.BOUNDSCHECK, int(_config.OPT)
-        parts = tools, settings, [*map(spelled, arguments)], fingerprint(self._function)
+        parts = _tools(), settings, [*map(spelled, arguments)], fingerprint(self._function)
         digest = hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
         return folder() / f"{self._function.__name__}-{digest}.bin"
+
+
+@functools.cache
+def _tools() -> tuple[str | bytes, ...]:
+    """The compiler, and how it is set up."""
+    setup = (
+        Path(__file__).with_name(name).read_bytes() for name in ("compiling.py", "deferred.py")
+    )
+    return sys.version, numba.__version__, llvmlite.__version__, np.__version__, *setup
 
 
 def folder() -> Path:

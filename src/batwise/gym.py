@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from batwise.campaigns.windows import excerpt
-from batwise.drivers.embedded.run import finished_schedule, new_engine
+from batwise.drivers.embedded.run import grants_of, new_engine, schedule_of
 from batwise.drivers.picker import Picker
 from batwise.drivers.simulation import machine_of
 from batwise.errors import BatwiseError
@@ -96,7 +96,8 @@ class SchedulingEnv(gymnasium.Env):
         """The schedule of an episode that has ended."""
         if self._picker.options:
             raise BatwiseError("the episode has not ended, so it has no schedule yet")
-        return finished_schedule(self._window, self._policy, self._rules, None, self._engine.kernel)
+        kernel, run = self._engine.kernel, (self._window, self._policy, self._rules.machine)
+        return schedule_of(*run, None, kernel.ledger, grants_of(kernel), None)
 
     def _play_to_choice(self) -> None:
         engine, going = self._engine, True

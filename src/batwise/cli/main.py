@@ -2,7 +2,6 @@
 
 import functools
 import importlib
-import pkgutil
 import signal
 import sys
 import warnings
@@ -11,7 +10,7 @@ from typing import Any
 
 import typer
 
-from batwise import cli, progress
+from batwise import progress
 from batwise.cli.app import app
 from batwise.errors import BatwiseError, OutOfMemoryError
 from batwise.files.inputs import check_kind, guarding
@@ -19,8 +18,9 @@ from batwise.files.inputs import check_kind, guarding
 # Each module adds its commands as it is imported, so this is their order in --help.
 for _module in (
     *("demo", "logs", "simulate", "evaluate", "report", "check", "batsim", "platform"),
-    *("train", "runtime", "wait", "study_kbj", "study_runtime", "study_placement"),
-    *(module.name for module in pkgutil.iter_modules(cli.__path__) if module.name != "main"),
+    *("train", "runtime", "advise", "wait"),
+    *("slurm_snapshot", "slurm_replay", "slurm_planning", "slurm_steer"),
+    *("study_kbj", "study_runtime", "study_placement", "study_energy"),
 ):
     importlib.import_module(f"batwise.cli.{_module}")
 

@@ -35,22 +35,14 @@ def run_embedded(
         return state.with_space(kernel, rules)
 
     seconds = engine.run(attend, policy.name)
-    kernel = engine.kernel
-    del engine  # its arrivals, of which a large log has half a gigabyte
-    return finished_schedule(workload, policy, rules, outages, kernel, seconds)
+    scoring.check(engine.kernel.scoring, rules.scorer, policy.name)
+    ledger, grants = engine.kernel.ledger, grants_of(engine.kernel)
+    del engine  # its arrivals and its queue, which for a large log take gigabytes
+    return schedule_of(workload, policy, machine, outages, ledger, grants, seconds)
 
 
-def finished_schedule(
-    workload: Workload,
-    policy: Policy,
-    rules: Rules,
-    outages: Outages | None,
-    kernel: Kernel,
-    seconds: float | None = None,
-) -> Schedule:
-    scoring.check(kernel.scoring, rules.scorer, policy.name)
-    grants = kernel.hosts.grants[: kernel.hosts.state["grants"]]
-    return schedule_of(workload, policy, rules.machine, outages, kernel.ledger, grants, seconds)
+def grants_of(kernel: Kernel) -> np.ndarray:
+    return kernel.hosts.grants[: kernel.hosts.state["grants"]]
 
 
 def new_engine(workload: Workload, policy: Policy, rules: Rules, outages: Outages | None) -> Engine:

@@ -46,8 +46,8 @@ def job(number, state, submit, start="Unknown", end="Unknown", procs=2, gpus=0, 
     }
 
 
-def ended_jobs(count, wait=300):
-    first = int(time.time()) - 50_000
+def ended_jobs(count, wait=300, ago=50_000):
+    first = int(time.time()) - ago
     times = ((number, first + 60 * number) for number in range(count))
     return [job(n, "COMPLETED", at, at + wait, at + wait + 90) for n, at in times]
 

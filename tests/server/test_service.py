@@ -46,7 +46,7 @@ def test_a_servers_life(fake_slurm, tmp_path):
         assert client.get("/health").status_code == 503
         fake_slurm.prints(sacct=ended_jobs(120))
         eventually(lambda: answer().get("median") == 300, "the first model")
-        fake_slurm.prints(sacct=ended_jobs(400, wait=900))
+        fake_slurm.prints(sacct=ended_jobs(400, wait=900, ago=40_000))
         eventually(lambda: answer()["median"] == 900, "a new model")
     history = len(Store(state / "history.sqlite").timeline().jobs)
     assert history >= 520

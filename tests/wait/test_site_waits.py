@@ -158,6 +158,14 @@ def test_a_model_that_cannot_see_the_site_gives_no_false_number():
         asked(cluster, model)
 
 
+def test_rollouts_that_all_agree_are_an_answer():
+    model = WaitModel.load(_STORED / "v2/wait-lookahead.json")
+    cluster = cluster_of(job(-100, -100))
+    cluster.queue.runtimes[:] = 3000
+    cluster.queue.newcomers[:] = cluster.queue.newcomers[:1] * site_queue.ROLLOUTS
+    assert asked(cluster, model)["median"] == pytest.approx(2900, abs=5)
+
+
 def test_a_job_that_can_never_start_is_told_what_would_let_it():
     cluster = cluster_of(job(-50, walltime=6 * 3600.0))
     answer = explain_job(cluster, {"0": "PartitionTimeLimit"}, None, "0", _NOW)

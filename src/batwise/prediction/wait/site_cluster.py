@@ -141,23 +141,21 @@ class SiteCluster:
     ) -> list[int]:
         rollouts, is_cut = outlook.features()[None], outlook.unfinished
         calibration = (model and model.site_calibration) or SiteCalibration()
-        interval = simulated = calibration.interval(rollouts)[0]
-        if model and (is_cut or not model.site_calibration):
+        simulated = calibration.interval(rollouts)[0]
+        if not is_cut and (model is None or model.site_calibration):
+            return [round(each) for each in simulated.tolist()]
+        least, interval = outlook.waits[0] if is_cut else simulated[0], np.zeros(3)
+        if model:
             memory = request.cpu_memory or (request.node_memory or 0) * request.nodes / request.cpus
             plain = request.cpus, self._walltime(request), 1024 * memory, request.user
             asked = feature_matrix.Request(*plain, request.account, partition)
             matrix = self.state.features([asked], max(now, self.state.time))
             interval = model.predict(np.hstack([matrix, rollouts]))[0]
-        least = outlook.waits[0] if is_cut else simulated[0]
-        if (is_cut and not model) or (least >= 60 and interval[2] <= least):
-            blind = (
-                "the queue is too deep to follow further"
-                if is_cut
-                else ("a model that was not trained on this site's snapshot cannot see that")
-            )
-            raise Unknowable(
-                f"it would wait over {roughly(least)} {WAITS_FOR[outlook.reason]}, and {blind}"
-            )
+        if model is None or (least >= 60 and interval[2] <= least):
+            deep = "the queue is too deep to follow further"
+            blind = "only lookahead, trained on the whole site, can tell how long"
+            wait = f"over {roughly(least)} {WAITS_FOR[outlook.reason]}"
+            raise Unknowable(f"it would wait {wait}, and {deep if is_cut else blind}")
         return [round(each) for each in interval.tolist()]
 
 

@@ -99,7 +99,7 @@ class SiteQueue:
             if len(done) > 1 and max(latest, rollout.start) - asked <= _PROMPT * len(done):
                 break
         waits = np.maximum([each.start - asked for each in done], 0)
-        waited, is_cut = sum(each.waited for each in done), done[0].is_cut
+        waited, is_cut = np.sum([each.waited for each in done], axis=0), done[0].is_cut
         if self._is_deep():
             # What holds it up even as the only job in the queue also bounds its wait.
             alone = self._alone(place)

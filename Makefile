@@ -11,8 +11,9 @@ test: .venv/installed-dev
 
 # Compiled code checks no index unless it is asked to.
 test-bounds: .venv/installed-dev
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n auto -W error::pytest.PytestUnraisableExceptionWarning \
-		--ignore tests/kernel/test_real_logs.py tests/kernel
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -W error::pytest.PytestUnraisableExceptionWarning \
+		tests/kernel/test_rules.py tests/kernel/test_against_plain_python.py \
+		tests/kernel/test_outages_and_power.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -53,7 +53,7 @@ def test_another_cpu_gets_a_file_of_its_own(cache):
 @pytest.mark.parametrize("damage", [lambda code: code[:100], lambda code: b"", bytes.upper])
 def test_a_damaged_file_is_made_again(cache, damage):
     run()
-    (file,) = cache.iterdir()
+    (file,) = cache.glob("*.bin")
     file.write_bytes(damage(file.read_bytes()))
     assert [run(), run()] == [(21, False), (21, True)]
 

@@ -10,6 +10,7 @@ import inspect
 import pickle
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
@@ -18,7 +19,7 @@ import llvmlite
 import numba
 import numpy as np
 import platformdirs
-from numba.core import caching, compiler, serialize
+from numba.core import caching, compiler, compiler_lock, serialize
 
 from batwise.errors import BatwiseError, warn
 from batwise.files.outputs import replacing
@@ -29,11 +30,22 @@ _config: Any = numba.config
 
 class MachineCodeCache(caching.NullCache):
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+        self._function, self._lock = function, ExitStack()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        """Of several processes that miss the same code, one compiles it for all."""
+        path = self._path(signature, context.codegen())
+        if (result := self._load(path, context)) is not None:
+            return result
+        import filelock  # slow to import
+
+        with suppress(OSError, NotImplementedError):
+            self._lock.enter_context(filelock.FileLock(path.with_suffix(".lock")))
+        return self._load(path, context)
+
+    def _load(self, path: Path, context: Any) -> Any:
         try:
-            stored = self._path(signature, context.codegen()).read_bytes()
+            stored = path.read_bytes()
         except OSError:
             return None
         checksum, code = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
@@ -51,6 +63,15 @@ class MachineCodeCache(caching.NullCache):
                 scratch.write_bytes(hashlib.sha256(code).digest() + code)
         except (OSError, BatwiseError):
             _warn_unwritable(folder())
+
+    def unlocking(self, compile_or_load: Callable[..., Any]) -> Callable[..., Any]:
+        """Let the other processes go on afterwards, whether or not the compile succeeded."""
+
+        def wrapped(*signature: Any) -> Any:
+            with compiler_lock.global_compiler_lock, self._lock:
+                return compile_or_load(*signature)
+
+        return wrapped
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         arguments = numba.core.sigutils.normalize_signature(signature)[0]

@@ -33,6 +33,7 @@ def compiled(function: Function) -> Function:
         getattr(function, "py_func", function), nogil=True, pipeline_class=deferred.OUTER
     )
     dispatcher._cache = MachineCodeCache(dispatcher.py_func)
+    dispatcher.compile = dispatcher._cache.unlocking(dispatcher.compile)
     return dispatcher
 
 
@@ -53,7 +54,9 @@ def bound(function: Any, *example: Any) -> Callable[..., Any]:
 
     Calling it skips Numba's look-up by type, which for a whole kernel takes longer than the call.
     """
-    return function.compile(tuple(numba.typeof(argument) for argument in example))
+    kinds = tuple(numba.typeof(argument) for argument in example)
+    known = function.overloads.get(kinds)
+    return known.entry_point if known else function.compile(kinds)
 
 
 @functools.cache
@@ -63,7 +66,7 @@ def callback(function: Callable[..., Any], signature: Any) -> Any:
         function, sigutils.normalize_signature(signature), {}, dict(_OPTIONS), deferred.OUTER
     )
     code._cache = MachineCodeCache(function)
-    code.compile()
+    code._cache.unlocking(code.compile)()
     return code
 
 

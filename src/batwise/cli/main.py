@@ -1,6 +1,8 @@
 """Run a command, and turn what goes wrong into a short message."""
 
+import atexit
 import functools
+import gc
 import importlib
 import signal
 import sys
@@ -59,6 +61,10 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 
 def main() -> None:
+    # Importing pandas and Numba makes a million lasting objects. Searching those for garbage, again
+    # and again and once more at the exit, took a quarter of a short command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     progress.shown.set(True)
     warnings.showwarning = _show_warning
     # Unwind on SIGTERM as on Ctrl-C, so that child processes and scratch files are cleaned up.

@@ -166,6 +166,12 @@ def test_blocks_may_end_anywhere(tmp_path_factory, names, block, quoted):
         assert read_log(path).jobs["application"].tolist() == names
 
 
+def test_terminal_colours_are_not_part_of_a_heading_or_a_name(read):
+    text = parsable({}, {}).replace("User", "\x1b[1mUser\x1b[0m")
+    text = text.replace("eve", "\x1b[01;31m\x1b[Keve\x1b[m\x1b[K", 1)
+    assert read(text).jobs["user"].tolist() == ["eve", "eve"]
+
+
 def test_slurms_messages_in_its_output(read):
     text = parsable({}, {})
     assert len(read(text.replace("\n2|", "\nsacct: warning: slow\n2|")).jobs) == 2

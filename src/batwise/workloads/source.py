@@ -4,6 +4,7 @@ import codecs
 import hashlib
 import io
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -182,6 +183,8 @@ def _cut_off(content: bytearray, at: int) -> bytearray:
 def _normalized(content: bytearray) -> bytearray:
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if b"\x1b" in content:  # a terminal's colours, as `grep --color=always` leaves them
+        content = bytearray(re.sub(rb"\x1b\[[\d;]*[mK]", b"", content))
     if content.isascii():
         return content
     # Escapes, unlike replacement characters, keep two names apart that differ in one stray byte.

@@ -20,7 +20,8 @@ import pandas as pd
 
 import batwise
 from batwise.drivers.site.run import run_site
-from batwise.sites.read import parse_site, with_site
+from batwise.sites.configuration import parse_site
+from batwise.sites.read import with_site
 from batwise.sites.site import SiteWorkload
 from batwise.workloads.schema import REQUIRED
 from batwise.workloads.workload import Workload

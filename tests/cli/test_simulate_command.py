@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from batwise.cli import main
+
 SWF = """; MaxProcs: 2
 1 0 -1 100 2 -1 -1 2 200 -1 1 7 1 -1 -1 -1 -1 -1
 2 40 -1 5 1 -1 -1 1 60 -1 1 8 1 -1 -1 -1 -1 -1
@@ -46,8 +48,15 @@ def test_bad_input_gets_one_line_and_no_output(cli, tmp_path, log, options, caus
 
 
 def test_help_imports_no_heavy_library():
-    code = "import sys, batwise.cli.main; print({'numpy', 'pandas', 'numba'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+    code = "import sys, batwise.cli.main as main; main.program(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "batwise.cli.study_kbj" in loaded
+    assert not {"numpy", "pandas", "numba"} & {*loaded}
+
+
+def test_a_command_is_found_by_its_first_word():
+    for words, command in main.commands(main.program()):
+        assert command.callback.__module__.removeprefix("batwise.cli.") in main.MODULES[words[0]]
 
 
 def test_outages_power_down_and_parameters_reach_the_run(cli, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from real_slurm.private_slurm import PrivateSlurm, eventually
 
 from batwise.drivers.site.priorities import fair_share_factors, priorities
-from batwise.sites.read import read_configuration
+from batwise.sites.configuration import read_configuration
 from batwise.workloads.slurm import parse_slurm
 
 pytestmark = pytest.mark.xdist_group("slurm")

@@ -3,7 +3,8 @@
 import pandas as pd
 
 from batwise.drivers.site.run import run_site
-from batwise.sites.read import parse_site, with_site
+from batwise.sites.configuration import parse_site
+from batwise.sites.read import with_site
 from batwise.workloads.workload import Workload
 
 TWO_NODES = """

@@ -8,8 +8,9 @@ from sites.made_sites import TWO_NODES, job, made_site, write_site
 from batwise import BatwiseError
 from batwise.drivers.site.model import SiteModel
 from batwise.sites import hostlists
+from batwise.sites.configuration import parse_site, read_configuration
 from batwise.sites.gaps import not_modelled
-from batwise.sites.read import parse_site, read_configuration, read_site
+from batwise.sites.read import read_site
 from batwise.sites.requests import Request, options_of, requests_of
 from batwise.sites.site import Node, Reservation
 

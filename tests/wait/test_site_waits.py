@@ -20,7 +20,8 @@ from batwise.prediction.wait.runtime_draws import RuntimeForecasts, draw
 from batwise.prediction.wait.site_cluster import SiteCluster
 from batwise.prediction.wait.site_history import SiteHistory, site_features
 from batwise.prediction.wait.timeline import Timeline
-from batwise.sites.read import parse_site, read_site
+from batwise.sites.configuration import parse_site
+from batwise.sites.read import read_site
 
 _STORED = Path(__file__).parents[1] / "stored"
 _NOW = 1_700_100_000

@@ -4,6 +4,7 @@ import atexit
 import functools
 import gc
 import importlib
+import itertools
 import signal
 import sys
 import warnings
@@ -17,14 +18,18 @@ from batwise.cli.app import app
 from batwise.errors import BatwiseError, OutOfMemoryError
 from batwise.files.inputs import check_kind, guarding
 
-# Each module adds its commands as it is imported, so this is their order in --help.
-for _module in (
-    *("demo", "logs", "simulate", "evaluate", "report", "check", "batsim", "platform"),
-    *("train", "runtime", "advise", "wait"),
-    *("slurm_snapshot", "slurm_replay", "slurm_planning", "slurm_steer"),
-    *("study_kbj", "study_runtime", "study_placement", "study_energy"),
-):
-    importlib.import_module(f"batwise.cli.{_module}")
+# The modules that define each command or group, in the order of --help.
+MODULES = {
+    "demo": ["demo"],
+    **{word: ["logs"] for word in ("inspect", "convert", "generate", "download")},
+    **{word: [word] for word in ("simulate", "report", "evaluate", "check")},
+    "scheduler": ["batsim"],
+    **{word: ["platform"] for word in ("platform", "mpi-workload")},
+    **{word: [word] for word in ("train", "wait")},
+    "runtime": ["runtime", "advise"],
+    "slurm": ["slurm_snapshot", "slurm_replay", "slurm_planning", "slurm_steer"],
+    "study": ["study_kbj", "study_runtime", "study_placement", "study_energy"],
+}
 
 
 def commands(group: Any, words: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
@@ -36,8 +41,13 @@ def commands(group: Any, words: tuple[str, ...] = ()) -> Iterator[tuple[tuple[st
             yield (*words, word), command
 
 
-def program() -> Any:
-    """The command line, with the inputs of every command guarded."""
+def program(word: str | None = None) -> Any:
+    """The command line, with the inputs of every command guarded.
+
+    Given the first word of a command, it may lack the others, which take time to set up.
+    """
+    for module in MODULES.get(word or "") or itertools.chain(*MODULES.values()):
+        importlib.import_module(f"batwise.cli.{module}")
     root = typer.main.get_command(app)
     for _, command in commands(root):
         metavars = {option.name: option.metavar for option in command.params}
@@ -70,7 +80,7 @@ def main() -> None:
     # Unwind on SIGTERM as on Ctrl-C, so that child processes and scratch files are cleaned up.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        program()(prog_name="batwise")
+        program(*sys.argv[1:2])(prog_name="batwise")
     except BatwiseError as error:
         sys.exit(f"error: {error}")
     except MemoryError:

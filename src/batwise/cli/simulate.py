@@ -33,7 +33,8 @@ def simulate(
     from batwise.policies.presets import resolve_policy
     from batwise.reports.wording import summary_cells
     from batwise.schedules.metrics import summarize
-    from batwise.sites.read import is_site, read_log_or_site
+    from batwise.sites.folder import is_site
+    from batwise.sites.read import read_log_or_site
 
     named = [policy, *(options.get(name) for name in ("estimate", "platform", "outages"))]
     default = "slurm" if is_site(log) else "fcfs"

@@ -1,9 +1,12 @@
 """Which hosts of a platform run jobs, and which one is Batsim's master."""
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from batwise.errors import BatwiseError
-from batwise.platforms.hosts import Host
+
+if TYPE_CHECKING:
+    from batwise.platforms.hosts import Host
 
 MASTER = "master_host"
 """Batsim takes a host of this name as its master, unless its `-m` names another."""
@@ -11,7 +14,7 @@ Roles = Mapping[str, str]
 """Host names to `master`, `storage` or `compute_node`, as Batsim's `-m` and `-r` give them."""
 
 
-def roles_of(hosts: Sequence[Host], given: Roles) -> dict[str, str]:
+def roles_of(hosts: Sequence["Host"], given: Roles) -> dict[str, str]:
     """The roles of the hosts that run no jobs.
 
     If neither `given` nor a `role` property names a master, it is the one host whose name begins
@@ -30,13 +33,13 @@ def roles_of(hosts: Sequence[Host], given: Roles) -> dict[str, str]:
     return {name: role for name, role in roles.items() if role not in ("", "compute_node")}
 
 
-def compute_hosts(hosts: Sequence[Host], given: Roles) -> list[Host]:
+def compute_hosts(hosts: Sequence["Host"], given: Roles) -> list["Host"]:
     """In the order of Batsim's resource ids."""
     others = roles_of(hosts, given)
     return sorted((host for host in hosts if host.name not in others), key=lambda host: host.name)
 
 
-def master_of(hosts: Sequence[Host], given: Roles) -> str:
+def master_of(hosts: Sequence["Host"], given: Roles) -> str:
     """Batsim needs exactly one host that runs no jobs, for the scheduler."""
     masters = [name for name, role in roles_of(hosts, given).items() if role == "master"]
     if not masters:

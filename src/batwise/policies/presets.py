@@ -1,6 +1,7 @@
 """Turn what a user names into a policy: a preset, a model file, a Python file or a function."""
 
 import os
+import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -13,20 +14,22 @@ from batwise.files.outputs import StrPath
 from batwise.policies import learned
 from batwise.policies.agent import Agent
 from batwise.policies.functions import BuiltInOrder, function_order
-from batwise.policies.kbj import Kbj
-from batwise.policies.kbj_slowdown import KbjSlowdown
 from batwise.policies.learned import LearnedOrder
 from batwise.policies.orders import BUILT_IN
 from batwise.policies.policy import ORACLE, REQUEST, Policy, SitePriorities, WholeStep
 from batwise.policies.rival import Rival, is_rival
 from batwise.policies.scheduler import Scheduler, SchedulerClass
-from batwise.policies.tuned import Tuned
 from batwise.policies.user_files import read_order
 from batwise.prediction.runtime.catalog import NAMES, make_predictor, predictor_name
 
 PolicyLike = Policy | LearnedOrder | Agent | Scheduler | StrPath | Callable[..., Any]
 
-MODELS: dict[str, type[LearnedOrder]] = {model.kind: model for model in (Kbj, KbjSlowdown, Tuned)}
+MODELS = {
+    "kbj": "batwise.policies.kbj:Kbj",
+    "kbj-slowdown": "batwise.policies.kbj_slowdown:KbjSlowdown",
+    "tuned": "batwise.policies.tuned:Tuned",
+}
+"""The class of each kind of model, by name, since most runs need none."""
 _FIXED = [
     *(Policy(name, BuiltInOrder(name)) for name in BUILT_IN),
     Policy("sjf", BuiltInOrder("spt"), estimate="history"),
@@ -86,7 +89,7 @@ def load_model(path: StrPath) -> LearnedOrder:
     with stored.loading(path, learned.FORMAT, learned.VERSION) as document:
         if document["kind"] not in MODELS:
             raise BatwiseError(f"{path}: unknown kind of policy {document['kind']!r}")
-        model = MODELS[document["kind"]].from_numbers(document["model"])
+        model = pkgutil.resolve_name(MODELS[document["kind"]]).from_numbers(document["model"])
         logs = [{**log, "sha256": log["sha256"]} for log in document["trained_on"]]
         return replace(model, logs=logs, settings=dict(document["settings"]))
 

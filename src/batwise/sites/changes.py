@@ -8,7 +8,7 @@ from typing import Any
 from batwise.errors import BatwiseError
 from batwise.sites import hostlists, keys
 from batwise.sites.conf import at, natural, with_cpus
-from batwise.sites.read import read_conf
+from batwise.sites.configuration import read_conf
 from batwise.sites.settings import unknown
 from batwise.sites.site import Node, Partition, Site, SiteWorkload
 

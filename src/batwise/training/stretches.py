@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from batwise.drivers.embedded.run import arrivals_of, start_times
+from batwise.drivers.embedded.run import arrivals_of, kinds_of, start_times
 from batwise.errors import BatwiseError
 from batwise.kernel.placement import UNPLACED
 from batwise.platforms.machine import Machine
@@ -47,10 +47,8 @@ FLAWS = (without_users, without_limits, with_absurd_limits)
 
 def renumbered(arrivals: np.ndarray) -> np.ndarray:
     """Give out the codes again, from 0 as they first appear, as the ledger needs them."""
-    arrivals["user"] = kinds = pd.factorize(arrivals["user"])[0]
-    for column in ("procs", "walltime"):
-        kinds = pd.factorize(kinds * len(kinds) + pd.factorize(arrivals[column])[0])[0]
-    arrivals["kind"], arrivals["script"] = kinds, pd.factorize(arrivals["script"])[0]
+    arrivals["user"] = pd.factorize(arrivals["user"])[0]
+    arrivals["kind"], arrivals["script"] = kinds_of(arrivals), pd.factorize(arrivals["script"])[0]
     return arrivals
 
 

@@ -1,4 +1,7 @@
-"""Tell a log's format by its content, and read its records."""
+"""Tell a log's format by its content, and read its records.
+
+The larger readers are imported when they are needed, which shortens a command on another format.
+"""
 
 import json
 import re
@@ -9,16 +12,13 @@ import pandas as pd
 
 from batwise.workloads import jobcomp, pbs, spreadsheets, swf_lines, units
 from batwise.workloads.accounting import parse_records
-from batwise.workloads.batsim_json import parse_batsim_json
 from batwise.workloads.cells import Cells
 from batwise.workloads.columns import Layout
 from batwise.workloads.errors import FORMATS, LogError, NoJobs
 from batwise.workloads.header import Header, find_header, given_header
 from batwise.workloads.records import Records
-from batwise.workloads.slurm_json import json_cells
 from batwise.workloads.source import Source
 from batwise.workloads.swf import parse_swf
-from batwise.workloads.tables import split_table
 
 _Zone = zoneinfo.ZoneInfo | None
 # A command's warnings, or a login banner, may have been saved above its JSON.
@@ -31,6 +31,9 @@ def parse_source(
     """Unless it is `to_simulate`, a table may lack runtimes and limits, as squeue's does."""
     lines = source.leading_lines
     if start := _JSON_START.search("\n".join(lines)):
+        from batwise.workloads.batsim_json import parse_batsim_json
+        from batwise.workloads.slurm_json import json_cells
+
         document = _load_json(source.text(), "\n".join(lines).count("\n", 0, start.end()))
         if any(isinstance(job, dict) and "job_id" in job for job in document["jobs"][:1]):
             return parse_records(json_cells(document), zone)
@@ -46,6 +49,8 @@ def parse_source(
     header = find_header(lines, layout)
     if _is_swf(lines, header, name, layout):
         return parse_swf(source)
+    from batwise.workloads.tables import split_table
+
     header = header or given_header(lines, layout.headings)
     if lack := layout.lack(header.headings, to_simulate=False):
         raise LogError(lack, f"line {header.line}" if header.line else None)

@@ -127,7 +127,7 @@ def _by_column(block: Block, width: int) -> dict[int, np.ndarray] | None:
         with contextlib.suppress(pa.ArrowInvalid):
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(squeezed),
-                pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**18),
+                pyarrow.csv.ReadOptions(column_names=names, block_size=2**18),
                 pyarrow.csv.ParseOptions(delimiter=" ", quote_char=False),
                 pyarrow.csv.ConvertOptions(
                     include_columns=list(map(str, _USED)),

@@ -8,10 +8,8 @@ from typing import NoReturn
 
 from batwise.errors import BatwiseError
 from batwise.files.outputs import StrPath
-from batwise.platforms.hosts import read_hosts
 from batwise.platforms.machine import Machine
 from batwise.platforms.roles import MASTER, Roles
-from batwise.platforms.simgrid import check_master, read_platform
 
 _NOT_THE_USERS = {
     ("-p", "--platform"): "give the platform as --platform",
@@ -61,6 +59,8 @@ class BatsimArguments:
 
     def machine(self, platform: StrPath, workload_procs: int | None = None) -> Machine:
         """The machine that Batsim makes of `platform` under these options."""
+        from batwise.platforms.simgrid import read_platform  # most runs have no platform
+
         limits = filter(None, [self.limit, self.limit_to_workload and workload_procs])
         return read_platform(platform, self.roles, min(limits, default=None))
 
@@ -70,6 +70,9 @@ class BatsimArguments:
 
     def words(self, platform: StrPath) -> list[str]:
         """For Batsim's command line, without `-e`."""
+        from batwise.platforms.hosts import read_hosts
+        from batwise.platforms.simgrid import check_master
+
         roles = {**self.roles, check_master(platform, self.roles): "master"}
         declared = {host.name: host.properties.get("role") for host in read_hosts(platform)}
         # Batsim aborts on a role that is given twice, as its default `-m` may do.

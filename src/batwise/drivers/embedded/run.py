@@ -88,9 +88,16 @@ def arrivals_of(workload: Workload) -> np.ndarray:
     arrivals["walltime"] = arrivals["estimate"] = jobs["walltime"]
     arrivals["runtime"] = np.minimum(jobs["runtime"], jobs["walltime"])
     arrivals["user"], arrivals["array"] = pd.factorize(jobs["user"])[0], -1
-    requests = [arrivals["user"], arrivals["procs"], arrivals["walltime"]]
-    arrivals["kind"] = jobs.groupby(requests, sort=False).ngroup()
+    arrivals["kind"] = kinds_of(arrivals)
     return arrivals
+
+
+def kinds_of(arrivals: np.ndarray) -> np.ndarray:
+    """A code for each user, processors and walltime, from 0 as they first appear."""
+    kinds = arrivals["user"].astype(np.int64)
+    for name in ("procs", "walltime"):
+        kinds = pd.factorize(kinds * len(kinds) + pd.factorize(arrivals[name])[0])[0]
+    return kinds
 
 
 def schedule_of(

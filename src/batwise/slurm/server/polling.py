@@ -13,7 +13,7 @@ import pandas as pd
 
 from batwise.durations import DAY
 from batwise.errors import BatwiseError
-from batwise.sites.read import parse_site
+from batwise.sites.configuration import parse_site
 from batwise.sites.site import Site
 from batwise.slurm import live
 from batwise.slurm.server.jobcomp import Position, follow

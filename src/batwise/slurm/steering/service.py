@@ -15,7 +15,7 @@ from batwise.files.outputs import StrPath
 from batwise.kernel.slurm.site_factor import Steering
 from batwise.policies.policy import Policy
 from batwise.policies.presets import PolicyLike, resolve_policy
-from batwise.sites.read import parse_site
+from batwise.sites.configuration import parse_site
 from batwise.sites.site import Site
 from batwise.slurm import live
 from batwise.slurm.commands import SlurmError

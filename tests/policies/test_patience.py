@@ -32,13 +32,15 @@ def start_of_the_long_job(backlog_hours, weight=99, **limits):
 @pytest.mark.parametrize(
     ("setting", "hours"),
     [
-        ({"backlog_hours": 0}, 3),  # its own first two hours are all the backlog there has been
-        # The burst's last job waits 30 hours, and a job is overdue at 1.15 times the patience.
-        ({"backlog_hours": 30}, 35),
-        ({"backlog_hours": 30, "patience": 1.9}, 66),
-        ({"backlog_hours": 30, "guard": 20.5 * HOUR}, 21),
-        # A mild preference, of -0.3, gives way once 10 * (0.8 - 1.25 * wait / 30 h) is below it.
-        ({"backlog_hours": 30, "weight": 1}, 20),
+        ({"backlog_hours": 0}, 1),  # as under FCFS, since nobody has waited before
+        # The burst's last job waits 40 hours, and a job is overdue at 1.25 times the patience.
+        ({"backlog_hours": 40}, 51),
+        ({"backlog_hours": 40, "patience": 1.5}, 76),
+        ({"backlog_hours": 60, "guard": 45.5 * HOUR}, 46),
+        # A mild preference, of -0.3, gives way once 10 * (1 - 1.5 * wait / 40 h) is below it.
+        ({"backlog_hours": 40, "weight": 1}, 28),
+        # Here an hour is long, and no long job may start that would end after 0.8 of the patience.
+        ({"backlog_hours": 22}, 17),
     ],
 )
 def test_patience_follows_the_longest_backlog(setting, hours):
@@ -52,6 +54,28 @@ def test_bold_backfilling_cannot_starve_an_overdue_job():
     model = tuned(patience=0.5, estimate={"constant": -9})
     # The least patience is 40 minutes. The job that comes at one hour is the last to pass it.
     assert starts(simulate(jobs, model))[1] == 3 * HOUR - 1
+
+
+@pytest.mark.parametrize(
+    ("procs", "newcomer", "minutes"),
+    [
+        (10, 20 * HOUR, [20, 80]),
+        (10, 60, [20, 10]),  # it is gone in time
+        (7, 20 * HOUR, [20, 10]),  # there is room for both
+    ],
+)
+def test_a_long_job_keeps_off_what_the_senior_job_will_soon_need(procs, newcomer, minutes):
+    """By the walltimes, the wide job waits for days, so EASY backfills anything meanwhile."""
+    running = [(0, 3, 600, 99 * HOUR, "a"), (0, 7, 1200, 99 * HOUR, "a")]
+    log = workload(10, *running, (1, procs, HOUR, HOUR, "b"), (2, 3, newcomer, newcomer, "c"))
+    assert starts(simulate(log, "fcfs"))[-1] == 600
+    assert [start / 60 for start in starts(simulate(log, tuned()))[-2:]] == minutes
+
+
+@pytest.mark.parametrize(("hours", "expected"), [(20, [600, 4200]), (0.1, [960, 600])])
+def test_a_long_job_that_the_rule_prefers_does_not_take_the_senior_jobs_place(hours, expected):
+    jobs = (0, 4, 600, 600, "a"), (1, 4, HOUR, HOUR, "b"), (2, 3, hours * HOUR, hours * HOUR, "c")
+    assert starts(simulate(workload(4, *jobs), tuned(queue={"share": 1})))[1:] == expected
 
 
 def after_a_backlog(*jobs):

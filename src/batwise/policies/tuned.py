@@ -1,4 +1,4 @@
-"""`tuned`: four rules over each job's runtime distribution, with weights fitted by simulation.
+"""`tuned`: four rules over each job's runtime distribution, with weights that a search can fit.
 
 This is the model and its file. `tuned_rules` is what the kernel runs.
 """
@@ -32,7 +32,10 @@ _UNTUNED: dict[str, dict[str, float]] = {
         **{"log wait": -1, "wait": -1, "constant": 0.5, "queue length": 1},
         **{"head harmonic": -2, "head share": 1, "head wait": 1, "overdue for": 1},
     },
-    "headroom": {"geometric mean": 2, "mean": 1, "constant": -0.5, "wait": -1, "longest wait": -1},
+    "headroom": {
+        **{"geometric mean": 2, "mean": 1, "constant": -0.5, "wait": -1, "longest wait": -1},
+        **{"machine": 0.2, "crashes": 0.4},
+    },
 }
 
 

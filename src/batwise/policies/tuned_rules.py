@@ -4,6 +4,7 @@ Its rules give a job's place in the queue, its place among the backfill candidat
 it is taken to have when it asks to be backfilled, and the headroom that it must leave. Waits are
 measured against the *patience*, which grows with the machine's backlog, so one model suits calm and
 busy sites. The constants here bound what a job can lose, and no weight can override them.
+Nor can it override `tuned_reservation`.
 """
 
 from typing import Any
@@ -12,28 +13,29 @@ import numpy as np
 
 from batwise.kernel.compiling import inlined
 from batwise.kernel.scoring import Situation
-from batwise.policies import backlog
+from batwise.policies import backlog, tuned_reservation
 from batwise.policies import tuned_headroom as headroom
 from batwise.policies import tuned_terms as terms
 from batwise.policies.tuned_terms import AFTER_JOB, BACKFILL, ESTIMATE, HEADROOM, QUEUE, weighted
 from batwise.prediction.runtime.forecast import past as pasts
 from batwise.prediction.runtime.forecast.approximations import exp2, log2
 
-OVERDUE = 1.15
+OVERDUE = 1.25
 """Times the patience. After that a job goes first, oldest first."""
 _LEAST_PATIENCE = 2400.0
 _GRACE = 0.1  # of the patience: how long bold backfilling may still delay an overdue job
-# No job's priority is worse than _SENIORITY * (_SENIOR - its wait), so long before it is overdue it
+# No job's priority is worse than _AGEING * (_OLD - its wait), so well before it is overdue it
 # is passed only by older jobs and by those that look very short.
-_SENIORITY, _SENIOR = 10.0, 0.8
-_WIDE = 0.25  # the wait of a job that needs the whole machine counts for this much more
+_AGEING, _OLD = 10.0, 1.0
+_WIDE = 0.5  # the wait of a job that needs the whole machine counts for this much more
 _FIRST = -1e15  # below any rule's value, and exact when a job's number is added
 _LONGEST_WALLTIME = 3 * 86400.0  # so that one absurd limit is not the whole backlog
 _RECONSIDER = 600.0  # seconds, or a fiftieth of the patience: a held job needs no event to start
 
 _BACKLOG = pasts.MEMORY
 _HEADROOM = _BACKLOG + backlog.STATE.itemsize // 8
-_SCRATCH = _HEADROOM + headroom.STATE.itemsize // 8
+_RESERVATION = _HEADROOM + headroom.STATE.itemsize // 8
+_SCRATCH = _RESERVATION + tuned_reservation.STATE.itemsize // 8
 MEMORY, NOTES = _SCRATCH + terms.SCRATCH, terms.NOTE.itemsize // 8
 
 
@@ -43,7 +45,7 @@ def rescore(situation: Situation) -> float:
     weights = situation.parameters.view(np.float32)
     past = pasts.over(memory, situation.notes.view(terms.NOTE)[:, 0])
     record = memory[_BACKLOG:_HEADROOM].view(backlog.STATE)[0]
-    recent = memory[_HEADROOM:_SCRATCH].view(headroom.STATE)[0]
+    recent = memory[_HEADROOM:_RESERVATION].view(headroom.STATE)[0]
     if record.longest < weights[terms.BACKLOG]:
         record.longest, recent.delay = weights[terms.BACKLOG], 2.0
     headroom.observe(situation, recent)
@@ -67,9 +69,10 @@ def rescore(situation: Situation) -> float:
     overdue_for = backlog.overdue_for(record, oldest, now, OVERDUE * patience) / patience
     caution = _caution(situation, weights, past.rows, of_queue, head, patience, overdue_for)
     thrift = weighted(weights, HEADROOM + AFTER_JOB + 2, of_queue + (5 * recent.utilization,))  # noqa: RUF005
-    if _admit(situation, weights, past.rows, patience, caution, thrift, most):
-        return min(lapse, now + max(_RECONSIDER, patience / 50))
-    return 0.0
+    held = _admit(situation, weights, past.rows, patience, caution, thrift, most)
+    running = memory[_RESERVATION:_SCRATCH].view(tuned_reservation.STATE)[0]
+    held |= tuned_reservation.reserve(situation, running, past.rows, patience)
+    return min(lapse, now + max(_RECONSIDER, patience / 50)) if held else 0.0
 
 
 @inlined
@@ -89,7 +92,7 @@ def _order(situation: Situation, weights: np.ndarray, notes: np.ndarray, patienc
         own, missing = (log_wait, 3 * wait, log2(entry.count) * 0.25), entry.procs - situation.free
         room = 1.0 * (missing <= 0), 2 * max(missing, 0) / situation.procs
         rule = notes[entry.job].queue + weighted(weights, QUEUE + AFTER_JOB, own + room)
-        entry.priority = min(rule, _SENIORITY * (_SENIOR - wait))
+        entry.priority = min(rule, _AGEING * (_OLD - wait))
         if situation.now - entry.submit > OVERDUE * patience:
             entry.priority = _FIRST + entry.job
         if missing <= 0:

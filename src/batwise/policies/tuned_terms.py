@@ -8,6 +8,7 @@ from batwise.kernel.compiling import inlined, inner
 from batwise.kernel.ledger import Ledger
 from batwise.kernel.native import NONE, layout
 from batwise.kernel.scoring import Situation
+from batwise.policies import tuned_reservation
 from batwise.prediction.runtime.forecast import features, guesses, mixture, network
 from batwise.prediction.runtime.forecast import past as pasts
 from batwise.prediction.runtime.forecast.approximations import exp2, log2
@@ -39,11 +40,13 @@ NOTE = layout(
     made="f8",  # when the forecast was made
     stamp="i4",  # 1 more than the user's number of ended jobs at that time; 0 before any forecast
     harmonic="f4",
+    mean="f4",  # in seconds
     queue="f4",  # each rule's sum over the job's own terms
     backfill="f4",
     estimate="f4",
     headroom="f4",
     **pasts.FIELDS,
+    **tuned_reservation.FIELDS,
 )
 SCRATCH = (features.TABLE + network.WORK) // 2
 _MOST_FORECASTS = 8  # made again at one decision; the rest wait for the next
@@ -81,7 +84,7 @@ def keep_fresh(situation: Situation, past: Past, scratch: np.ndarray) -> None:
         elif _follows_a_fresh_one(situation.ledger, notes, entry.job, user.user_ends + 1):
             lead = notes[job.previous]
             note.harmonic, note.queue, note.backfill = lead.harmonic, lead.queue, lead.backfill
-            note.estimate, note.headroom = lead.estimate, lead.headroom
+            note.estimate, note.headroom, note.mean = lead.estimate, lead.headroom, lead.mean
         elif note.stamp == 0 or (
             renewed < _MOST_FORECASTS
             and (
@@ -126,7 +129,7 @@ def _assess(
     area = log2(1 + exp2(mean) * share / 600) / 4.0
     sizes = log_share, 2 * share, area, (lengths[0] + lengths[1]) / 2 * log_share
     terms = lengths + ((log2(walltime) - 13.0) / 4,) + sizes  # noqa: RUF005
-    note.harmonic = lengths[0]
+    note.harmonic, note.mean = lengths[0], exp2(mean)
     note.queue, note.backfill = weighted(weights, QUEUE, terms), weighted(weights, BACKFILL, terms)
     note.estimate = weighted(weights, ESTIMATE, terms)
     note.headroom = weighted(weights, HEADROOM, terms)

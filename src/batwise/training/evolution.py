@@ -9,7 +9,6 @@ import numpy as np
 from batwise.campaigns.workers import Workers
 from batwise.policies.presets import resolve_policy
 from batwise.policies.tuned import Tuned
-from batwise.policies.tuned_rules import OVERDUE
 from batwise.training.forecaster import Run, fit_forecaster
 from batwise.training.kbj import TUTOR_GUARD
 from batwise.training.objective import Objective, Outcome, outcome_of
@@ -18,17 +17,18 @@ from batwise.training.stretches import TrainingLog
 
 _PAIRS = 24
 _SPREAD, _RATE, _RATE_HALVED_AFTER = 0.25, 0.06, 200
+_PULL = 0.02  # of the way back to the start, each generation, or noise would carry the centre off
 _MOST_DIFFERENCE = 0.6  # within a pair, so that one freak stretch does not steer the search
-_PATIENCE = 0.68  # of the limit: an overdue job still has to wait for the machine to drain
-_MARGIN = 0.92  # of the limit: whole logs have worse moments than their stretches
-_TRIFLE = 3000.0  # seconds beyond the baseline's worst wait, which a relative limit always allows
+_PATIENCE, _GUARD = 0.68, 0.78  # of the limit: an overdue job still waits for the machine to drain
+_MARGIN = 0.85  # of the limit: whole logs have worse moments than their stretches
+_TRIFLE = 2000.0  # seconds beyond the baseline's worst wait, which a relative limit always allows
 
 
 class MirroredPairs:
     """Each pair differs along a random direction, and the centre moves towards the better one."""
 
     def __init__(self, start: np.ndarray, seed: int) -> None:
-        self.mean, self._momentum = start, np.zeros(len(start))
+        self.mean, self._start, self._momentum = start, start, np.zeros(len(start))
         self._random, self._generation = np.random.default_rng(seed), 0
 
     def ask(self) -> list[np.ndarray]:
@@ -40,7 +40,8 @@ class MirroredPairs:
         rises = np.subtract(costs[::2], costs[1::2]).clip(-_MOST_DIFFERENCE, _MOST_DIFFERENCE)
         slope = (rises[:, None] * directions).sum(axis=0) * 5 / np.sqrt(_PAIRS)
         self._momentum += 0.3 * (slope - self._momentum)
-        self.mean = self.mean - self._momentum * _RATE / (1 + self._generation / _RATE_HALVED_AFTER)
+        step = _RATE * self._momentum + _PULL * (self.mean - self._start)
+        self.mean = self.mean - step / (1 + self._generation / _RATE_HALVED_AFTER)
         self._generation += 1
 
 
@@ -52,7 +53,7 @@ class Evolution(Problem):
         # The patience is not searched for: a search stretches it to suit its logs.
         worst = [log.baseline().max_wait for log in logs]
         patience = _PATIENCE * min(objective.limit(wait) / wait for wait in worst)
-        guard = None if objective.is_relative else OVERDUE * _PATIENCE * objective.limit(0)
+        guard = None if objective.is_relative else _GUARD * objective.limit(0)
         forecaster = fit_forecaster(tutor_runs(logs), seed, origin.forecaster if origin else None)
         backlog = min(log.known_backlog() for log in logs)
         start = replace(Tuned.untuned(forecaster, patience, guard), backlog=backlog)

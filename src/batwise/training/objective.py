@@ -58,4 +58,4 @@ class Objective:
         excess = max(0.0, np.log((outcome.max_wait + 1) / (limit + 1)))
         # Neither mean is to be bought with the other.
         gain, other = (wait, slowdown) if self.minimise == "wait" else (slowdown, wait)
-        return float(gain + 2 * max(0.0, gain) + max(0.0, other + 0.05) + 2.5 * excess)
+        return float(gain + 2 * max(0.0, gain) + max(0.0, other + 0.05) + 4 * excess)

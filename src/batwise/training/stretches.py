@@ -19,7 +19,7 @@ from batwise.training.objective import Outcome, outcome_of
 from batwise.workloads.workload import Workload
 
 _LOADS = (0.3, 0.5, 0.7, 1.0, 1.0, 1.0, 1.0, 1.0)
-_JOBS = 2500, 5000  # the fewest and the most in a stretch
+_JOBS = 5000, 8000  # the fewest and the most in a stretch
 _WORST_WAITS = 8  # what it spans if it can, so that a starved job shows
 _NEW_MACHINE = 0.15
 _ORDER_ALONE = 0.1

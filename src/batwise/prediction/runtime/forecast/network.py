@@ -33,11 +33,11 @@ _DIRECT = _UNITS * _ROW  # from each feature straight to the two outputs
 _BIASES = _DIRECT + 2 * FEATURES  # of each column
 WEIGHTS = _BIASES + 2 * GUESSES
 
-# So is the work space, in rows like a table's: the two probabilities, the hidden units, a row of
+# So is the work space, in rows like a table's: the two probabilities, the hidden units, two rows of
 # factors, and the table turned on its side.
 _HIDDEN = 2
 _FACTORS = _HIDDEN + _UNITS
-_TURNED = _FACTORS + 1
+_TURNED = _FACTORS + 2
 WORK = (_TURNED + GUESSES) * GUESSES
 
 
@@ -99,20 +99,22 @@ def weigh(work: np.ndarray, table: np.ndarray, weights: np.ndarray) -> None:
             bias += weights[np.uint64(unit * _ROW + FEATURES + fact)] * table[at(CONTEXT, fact)]
         for column in range(GUESSES):
             work[at(_HIDDEN + unit, column)] = bias
-    for unit in range(_UNITS):
-        add_rows(work[at(_HIDDEN + unit, 0) :], table, weights[unit * _ROW :], FEATURES)
+    for unit in range(0, _UNITS, 2):
+        hidden = work[at(_HIDDEN + unit, 0) :], work[at(_HIDDEN + unit + 1, 0) :]
+        add_rows(hidden, table, (weights[unit * _ROW :], weights[(unit + 1) * _ROW :]), FEATURES)
     for position in range(_HIDDEN * GUESSES, _FACTORS * GUESSES):
         work[position] *= f32(work[position] > 0)  # `max` would become a slow masked store
+    for position in range(2 * GUESSES):
+        work[position] = 0
+    outs = work[at(SHARP, 0) :], work[at(BROAD, 0) :]
+    add_rows(outs, table, (weights[_DIRECT:], weights[_DIRECT + FEATURES :]), FEATURES)
+    for position in range(2 * GUESSES):
+        work[position] += weights[np.uint64(_BIASES + position)]
     for width in range(2):
-        out = work[at(width, 0) :]
-        for column in range(GUESSES):
-            out[column] = 0
-        add_rows(out, table, weights[_DIRECT + width * FEATURES :], FEATURES)
-        for column in range(GUESSES):
-            out[column] += weights[np.uint64(_BIASES + width * GUESSES + column)]
         for unit in range(_UNITS):
-            work[at(_FACTORS, unit)] = weights[unit * _ROW + _OUTPUTS + width]
-        add_rows(out, work[at(_HIDDEN, 0) :], work[at(_FACTORS, 0) :], _UNITS)
+            work[at(_FACTORS + width, unit)] = weights[unit * _ROW + _OUTPUTS + width]
+    factors = work[at(_FACTORS, 0) :], work[at(_FACTORS + 1, 0) :]
+    add_rows(outs, work[at(_HIDDEN, 0) :], factors, _UNITS)
     _normalise(work, table)
 
 
@@ -124,8 +126,7 @@ def add_gradient(learner: Learner, work: np.ndarray, table: np.ndarray, runtime:
     for column in range(GUESSES):
         for feature in range(FEATURES):  # the rest of each row stays zero
             work[at(_TURNED + column, feature)] = table[at(feature, column)]
-    for width in range(2):
-        _correlate(gradient[_DIRECT + width * FEATURES :], work, width)
+    _correlate(gradient[_DIRECT:], FEATURES, work, SHARP)
     for position in range(2 * GUESSES):
         gradient[_BIASES + position] += work[position]
     for unit in range(_UNITS):
@@ -141,9 +142,10 @@ def add_gradient(learner: Learner, work: np.ndarray, table: np.ndarray, runtime:
             total += hidden[column]
         slopes[_OUTPUTS + SHARP] += sharp
         slopes[_OUTPUTS + BROAD] += broad
-        _correlate(slopes, work, _HIDDEN + unit)
         for fact in range(FACTS):
             slopes[FEATURES + fact] += total * table[at(CONTEXT, fact)]
+    for unit in range(0, _UNITS, 2):
+        _correlate(gradient[unit * _ROW :], _ROW, work, _HIDDEN + unit)
 
 
 @inner
@@ -197,9 +199,10 @@ def _density(work: np.ndarray, table: np.ndarray, width: int, column: int, runti
 
 
 @inlined
-def _correlate(slopes: np.ndarray, work: np.ndarray, row: int) -> None:
-    """Add each feature's slope, given the errors in that row of `work`."""
-    for column in range(GUESSES):
+def _correlate(slopes: np.ndarray, apart: int, work: np.ndarray, row: int) -> None:
+    """Add each feature's slope for two units, given their errors from that row of `work` on."""
+    for column in range(2 * GUESSES):
         error = work[at(row, column)]
         work[at(_FACTORS, column)] = error if abs(error) > f32(1e-6) else f32(0)
-    add_rows(slopes, work[at(_TURNED, 0) :], work[at(_FACTORS, 0) :], GUESSES)
+    factors = work[at(_FACTORS, 0) :], work[at(_FACTORS + 1, 0) :]
+    add_rows((slopes, slopes[apart:]), work[at(_TURNED, 0) :], factors, GUESSES)

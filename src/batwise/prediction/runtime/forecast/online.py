@@ -17,8 +17,9 @@ Request = tuple[float, int, float, int, int, int, int]
 
 SAFE = 0.9
 _CALIBRATION_STEP = 0.002
-_ERROR_COST, _ERROR_COST_V1 = 0.15, 0.7
+_ERROR_COST, _ERROR_COST_V1 = 0.05, 0.7
 _RATE, _BATCH = 0.003, 4
+_SETTLING, _SPARSEST = 2048, 16  # learned jobs between thinnings; at last it learns from one in 16
 _MOST_HELD = 8192  # tables of unfinished jobs, 4 KiB each; later jobs are not learned from
 
 _STATE = layout(
@@ -100,14 +101,21 @@ def submit(forecaster: Forecaster, calibrate: bool, *request: Any) -> float:
     remember(forecaster, *request)
     if calibrate:
         row.safe = mixture.quantile(forecaster.work, forecaster.table, state.level, request[2])
-    # An array says much the same thing a thousand times, and would drown all else.
-    if may_hold and (row.burst < 4 or row.burst & (row.burst - 1) == 0 or row.burst % 32 == 0):
+    if may_hold and (state.version == 1 or _is_instructive(number, row.burst, state.learned)):
         row.slot = forecaster.vacancies[state.vacant - 1] if state.vacant else state.slots
         state.slots, state.vacant = max(state.slots, row.slot + 1), max(state.vacant - 1, 0)
         held = forecaster.held[row.slot]
         for position in range(features.TABLE):
             held[position] = forecaster.table[position]
     return point
+
+
+@inlined
+def _is_instructive(number: int, burst: int, learned: int) -> bool:
+    """An array says much the same thing a thousand times, and would drown all else."""
+    if burst >= 4:
+        return burst & (burst - 1) == 0 or burst % 32 == 0
+    return number % min(1 + learned // _SETTLING, _SPARSEST) == 0
 
 
 @inlined

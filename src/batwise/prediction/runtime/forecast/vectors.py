@@ -11,28 +11,36 @@ from batwise.prediction.runtime.forecast.features import GUESSES
 
 
 @intrinsic
-def add_rows(_: Any, out: Any, rows: Any, factors: Any, count: Any) -> Any:
-    """For each `row` below `count` in turn, `out += factors[row] * rows[row]`.
+def add_rows(_: Any, outs: Any, rows: Any, factors: Any, count: Any) -> Any:
+    """For each `row` below `count` in turn, `out += its_factors[row] * rows[row]`.
 
-    All are flat arrays of singles, and a row has GUESSES. The sums round as a plain loop's would.
+    All are flat arrays of singles, and a row has GUESSES. `outs` and `factors` are pairs, since one
+    sum alone leaves the processor waiting for each addition. The sums round as a plain loop's
+    would. Where the two `outs` overlap, the second is kept.
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         vector = ir.VectorType(ir.FloatType(), GUESSES)
         first = ir.Constant(ir.VectorType(ir.IntType(32), GUESSES), None)
-        target, source, scalars = (
-            context.make_array(kind)(context, builder, value).data
-            for kind, value in zip(signature.args[:3], values, strict=False)
-        )
-        target, source = (builder.bitcast(data, vector.as_pointer()) for data in (target, source))
-        total = cgutils.alloca_once_value(builder, builder.load(target, align=4))
+
+        def data(array: Any, kind: Any) -> Any:
+            start = context.make_array(singles)(context, builder, array).data
+            return builder.bitcast(start, kind.as_pointer())
+
+        source = data(values[1], vector)
+        targets = [data(out, vector) for out in cgutils.unpack_tuple(builder, values[0])]
+        scalars = [data(each, vector.element) for each in cgutils.unpack_tuple(builder, values[2])]
+        totals = [cgutils.alloca_once_value(builder, builder.load(t, align=4)) for t in targets]
         with cgutils.for_range(builder, values[3]) as loop:
-            factor = builder.load(builder.gep(scalars, [loop.index]))
-            factor = builder.insert_element(ir.Constant(vector, None), factor, ir.IntType(32)(0))
             row = builder.load(builder.gep(source, [loop.index]), align=4)
-            product = builder.fmul(builder.shuffle_vector(factor, factor, first), row)
-            builder.store(builder.fadd(builder.load(total), product), total)
-        builder.store(builder.load(total), target, align=4)
+            for total, its_factors in zip(totals, scalars, strict=True):
+                one = builder.load(builder.gep(its_factors, [loop.index]))
+                one = builder.insert_element(ir.Constant(vector, None), one, ir.IntType(32)(0))
+                product = builder.fmul(builder.shuffle_vector(one, one, first), row)
+                builder.store(builder.fadd(builder.load(total), product), total)
+        for total, target in zip(totals, targets, strict=True):
+            builder.store(builder.load(total), target, align=4)
 
     singles = types.float32[::1]
-    return types.void(singles, singles, singles, types.intp), generate
+    pair = types.UniTuple(singles, 2)
+    return types.void(pair, singles, pair, types.intp), generate

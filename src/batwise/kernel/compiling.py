@@ -82,7 +82,9 @@ class _WhileCompiling(event.Listener):
         module = started.data["dispatcher"].py_func.__module__ or ""
         if not self.said and module.startswith("batwise."):
             self.said = True
-            progress.note("Compiling for this machine. This happens once and takes a moment.")
+            progress.note(
+                "Compiling for this machine. This happens once, and takes up to a minute."
+            )
 
     def on_end(self, ended: event.Event) -> None:
         if self.collecting.pop():

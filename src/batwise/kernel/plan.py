@@ -14,7 +14,9 @@ from batwise.kernel.running import Running
 from batwise.kernel.spans import Spans
 
 _STEP = layout(time="f8", free="i8")
-_STATE = layout(steps="i8", boxes="i8", procs="i8", contiguous="?")
+_REFUSAL = layout(procs="i8", duration="f8")
+_REFUSALS = 61  # a prime, since sizes are mostly powers of two
+_STATE = layout(steps="i8", boxes="i8", procs="i8", contiguous="?", refused="?")
 
 
 class Plan(NamedTuple):
@@ -24,12 +26,14 @@ class Plan(NamedTuple):
     boxes: np.ndarray
     """Under contiguous placement, the blocks that are held or promised, by first host."""
     scratch: Spans
+    refusals: np.ndarray
+    """For some sizes, the shortest job that `earliest` has found no time for."""
 
 
 def new(capacity: int, procs: int, outages: int) -> Plan:
     steps = np.zeros(capacity + 2 * outages + 2, _STEP)
     boxes = np.zeros(capacity + outages + procs // 2 + 1, BOX)
-    return Plan(record(_STATE), steps, boxes, spans.new(procs))
+    return Plan(record(_STATE), steps, boxes, spans.new(procs), np.zeros(_REFUSALS, _REFUSAL))
 
 
 @inner
@@ -83,19 +87,38 @@ def fits_now(plan: Plan, procs: int, duration: float) -> bool:
 
 
 @inlined
-def earliest(plan: Plan, procs: int, duration: float, step: int) -> tuple[int, int]:
+def earliest(plan: Plan, procs: int, duration: float, step: int, limit: float) -> tuple[int, int]:
     """The first step, not before the one given, from which a job can run to its end, and its block.
 
-    The step is NONE if failed hosts leave too few.
+    If it cannot start before `limit`, the block is NONE, and the step is where the search stopped:
+    at the closing step if a job of this size and no longer has been refused before. So call
+    `forget_refusals` before `limit` rises.
     """
-    while step < plan.state.steps - 1:
+    refusal = plan.refusals[np.uint32(procs) % np.uint32(_REFUSALS)]
+    if refusal.procs == procs and refusal.duration <= duration:
+        return plan.state.steps - 1, NONE
+    while plan.steps[step].time < limit:
         shortage = _shortage(plan, step, procs, duration)
         if shortage == NONE:
             block = _block(plan, step, procs, duration)
             if block != NONE:
                 return step, block
         step = max(step, shortage) + 1
-    return NONE, NONE
+    refusal.procs, refusal.duration, plan.state.refused = procs, duration, True
+    return step, NONE
+
+
+@inlined
+def forget_refusals(plan: Plan) -> None:
+    for position in range(_REFUSALS * plan.state.refused):
+        plan.refusals[position].procs = 0
+    plan.state.refused = False
+
+
+@inlined
+def end_of(plan: Plan, step: int, duration: float) -> float:
+    """What begins then or later does not meet a job that starts at `step`."""
+    return plan.steps[step].time + max(duration - TICK, TICK)
 
 
 @inlined
@@ -122,7 +145,7 @@ def _split(plan: Plan, step: int, time: float, freed: int) -> None:
 @inlined
 def _shortage(plan: Plan, step: int, procs: int, duration: float) -> int:
     """The first step with too few processors for a job that starts at `step`."""
-    end = plan.steps[step].time + max(duration - TICK, TICK)
+    end = end_of(plan, step, duration)
     while plan.steps[step].time < end:
         if plan.steps[step].free < procs:
             return step

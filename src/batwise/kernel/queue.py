@@ -25,7 +25,7 @@ ENTRY = layout(
     procs="i4",  # 0 in a vacated slot
     job="i4",
     count="i4",  # jobs in the group, of which `job` is the first
-    passed="i4",  # those of them that this decision has passed over
+    passed="i4",  # those of them that this decision has passed over; ~that if deferred
     keep_free="i4",  # processors that must stay free beside it; a learned order may set some
     step="i4",  # what each job of an IDENTICAL group adds to the priority of the one before it
 )

@@ -49,6 +49,7 @@ _TURN = layout(
     # Conservative backfilling's walk: the slots that still matter, and how far ahead it looks.
     front="i8",
     back="i8",
+    reach="f8",
     horizon="f8",
 )
 

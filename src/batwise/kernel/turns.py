@@ -29,7 +29,7 @@ def begin(kernel: Kernel, detail: Detail | None, now: float) -> None:
             waiting.slots[slot].passed = 0
         if turn.backfill == CONSERVATIVE:
             turn.phase = PLANNING
-            conservative.sort(waiting.slots, waiting.state.size, turn)
+            conservative.begin(detail.plan, waiting.slots, waiting.state.size, turn)
             plan.begin(detail.plan, kernel.running, kernel.hosts, now)
             if len(detail.outages.calendar) or detail.outages.away.state.size:
                 plan.add_outages(detail.plan, detail.outages, now)

@@ -8,6 +8,7 @@ import pytest
 from batwise.campaigns.evaluate import evaluate
 from batwise.errors import BatwiseError
 from batwise.sites.read import read_site
+from batwise.slurm.planning import trials
 from batwise.slurm.planning.effects import noise
 from batwise.slurm.planning.trials import jittered
 from batwise.slurm.planning.what_if import what_if
@@ -78,6 +79,19 @@ def test_a_gain_beyond_the_worst_wait_is_a_trade(site):
     assert table["verdict"][1] == "trade"
 
 
+@pytest.mark.parametrize(
+    ("change", "guard"),
+    [
+        ("policy=spt", 302400),
+        ("PriorityMaxAge=8:00:00; policy=spt", 14400),
+        ("policy=spt guard=12h", 43200),
+        ("Guard=off; policy=spt", None),
+    ],
+)
+def test_an_order_has_the_guard_that_steering_would_give_it(site, change, guard):
+    assert trials.applied(read_site(site), change)[2].guard == guard
+
+
 def test_the_noise_is_that_of_one_run_however_many_there_are():
     spread = np.tile([90.0, 110.0], 200)
     assert noise(spread, spread - 15) == pytest.approx(20, rel=0.01)
@@ -102,6 +116,7 @@ def test_jitter_keeps_order_and_ties_and_differs_between_repeats(site_with):
         ({"changes": "load=much"}, "load must be a factor"),
         ({"changes": "load=0"}, "between 0.01 and 100"),
         ({"changes": "policy=nope"}, "no such policy"),
+        ({"changes": "guard=4h"}, "a guard belongs to an order"),
         ({"changes": "gone/slurm.conf"}, "gone/slurm.conf"),
         ({"changes": []}, "at least one change"),
         ({"changes": [" "]}, "no empty one"),

@@ -28,8 +28,9 @@ def what_if(
         typer.Option(
             metavar="CHANGE|FILE",
             help="PriorityWeightAge=20000, bf_window=2880, 'QOS=high MaxJobsPU=4', "
-            "'NodeName=c[9-12] Like=c1', 'NodeName=c8 State=DOWN', load=1.2, policy=tuned, or an "
-            "edited slurm.conf. Join several with ; and repeat the option to compare them.",
+            "'NodeName=c[9-12] Like=c1', 'NodeName=c8 State=DOWN', load=1.2, "
+            "'policy=saf guard=4h', or an edited slurm.conf. Join several with ; and "
+            "repeat the option to compare them.",
         ),
     ],
     repeats: Annotated[

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from batwise.durations import DAY
 from batwise.sites.settings import Settings
 from batwise.sites.values import UNLIMITED
 from batwise.workloads.workload import Workload
@@ -142,6 +143,11 @@ class Site:
         return bool(
             {"LIMITS", "SAFE", "ALL"} & set(self.settings.value("AccountingStorageEnforce"))
         )
+
+    def steering_guard(self, own: float | None) -> float:
+        """Half the age at which it stops raising a job's priority, or a policy's `own` if less."""
+        half = (self.settings.value("PriorityMaxAge") or 7 * DAY) / 2
+        return half if own is None else min(half, own)
 
     def fingerprint(self) -> str:
         return hashlib.sha256(repr(self).encode()).hexdigest()

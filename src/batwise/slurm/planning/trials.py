@@ -26,7 +26,7 @@ from batwise.workloads.schema import TIMES
 
 JITTER_SECONDS = 5.0
 EVERY_JOB = 0, None
-_NOT_SLURMS = re.compile(r"(?i)(?:^|(?<=[\s;]))(load|policy)=([^\s;]*)")
+_NOT_SLURMS = re.compile(r"(?i)(?:^|(?<=[\s;]))(load|policy|guard)=([^\s;]*)")
 
 Period = tuple[int, int | None]
 """The first row of the jobs, and the row at which they stop."""
@@ -70,8 +70,14 @@ def applied(workload: SiteWorkload, change: str) -> tuple[SiteWorkload, float, P
         raise BatwiseError(f"load must be a factor such as 1.2, not {own['load']!r}") from None
     check_load(load)
     settings = ";".join(filter(str.strip, _NOT_SLURMS.sub("", change).split(";")))
-    policy = resolve_policy(own["policy"]) if own.get("policy", OWN_POLICY) != OWN_POLICY else None
-    return changed(workload, settings.strip()) if settings else workload, load, policy
+    workload = changed(workload, settings.strip()) if settings else workload
+    if own.get("policy", OWN_POLICY) == OWN_POLICY:
+        if "guard" in own:
+            raise BatwiseError("a guard belongs to an order; add one, such as policy=saf")
+        return workload, load, None
+    policy = resolve_policy(own["policy"])
+    guard = own.get("guard", workload.site.steering_guard(policy.guard))  # as `steer` deploys it
+    return workload, load, resolve_policy(policy, guard=guard)
 
 
 def jittered(workload: SiteWorkload, repeat: int) -> SiteWorkload:

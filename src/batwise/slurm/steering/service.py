@@ -1,7 +1,6 @@
 """Steer a live Slurm in rounds: read the queue, rank it, and update the factors that are off."""
 
 import logging
-import math
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -13,10 +12,8 @@ from batwise.durations import to_seconds
 from batwise.errors import BatwiseError
 from batwise.files.outputs import StrPath
 from batwise.kernel.slurm.site_factor import Steering
-from batwise.policies.policy import Policy
 from batwise.policies.presets import PolicyLike, resolve_policy
 from batwise.sites.configuration import parse_site
-from batwise.sites.site import Site
 from batwise.slurm import live
 from batwise.slurm.commands import SlurmError
 from batwise.slurm.steering import controller, planning
@@ -58,7 +55,7 @@ def steer(
     config, site = texts["config.txt"], parse_site(texts)
     controller.check_steerable(config)
     if guard is None:
-        resolved = resolve_policy(resolved, guard=_default_guard(site, resolved))
+        resolved = resolve_policy(resolved, guard=site.steering_guard(resolved.guard))
     ownership = _ownership(state, config)
     ranking = LiveRanking(resolved, steering, site, days * live.has_accounting(config))
     if not apply:
@@ -83,12 +80,6 @@ def clear_steering(*, state: StrPath | None = None, rate: int = _RATE) -> int:
     ownership = _ownership(state, live.read_config())
     with ownership.locked():
         return _clear(ownership, Updater(rate))
-
-
-def _default_guard(site: Site, policy: Policy) -> float:
-    """Half the age at which the site stops raising a job's priority, or the policy's if less."""
-    age = site.settings.value("PriorityMaxAge") or 7 * live.DAY
-    return min(age / 2, math.inf if policy.guard is None else policy.guard)
 
 
 def _ownership(state: StrPath | None, config: str) -> Ownership:

@@ -24,3 +24,15 @@ def load_definitions(path: Path, source: bytes) -> dict[str, Any]:
     finally:
         del sys.modules[module.__name__]
     return vars(module)
+
+
+def own_classes(names: dict[str, Any], *bases: type) -> set[type]:
+    """The subclasses that a file defines, but for those that it only builds others on."""
+    classes = {
+        value
+        for value in names.values()
+        if isinstance(value, type)
+        and issubclass(value, bases)
+        and value.__module__ == names["__name__"]
+    }
+    return classes - {base for each in classes for base in each.__bases__}

@@ -13,6 +13,7 @@ from typing import Any
 from batwise.errors import BatwiseError
 from batwise.files.inputs import protect
 from batwise.files.outputs import StrPath
+from batwise.files.plugins import own_classes
 from batwise.policies.policy import WholeStep
 
 
@@ -46,19 +47,12 @@ class Rival(WholeStep):
         defined = self._definitions()
         made = defined.get(_class_name(self.path))
         if made is None:
-            bases = BatsimScheduler, sched.Scheduler
-            own = [
-                each
-                for each in defined.values()
-                if isinstance(each, type)
-                and issubclass(each, bases)
-                and each.__module__ == defined["__name__"]
-            ]
+            own = own_classes(defined, BatsimScheduler, sched.Scheduler)
             if len(own) != 1:
                 raise BatwiseError(
                     f"{self.path}: pybatsim looks for a scheduler named {_class_name(self.path)}"
                 )
-            made = own[0]
+            made = own.pop()
         if isinstance(made, FunctionType):
             made = sched.as_scheduler()(made)
         if isinstance(made, type) and issubclass(made, sched.Scheduler):

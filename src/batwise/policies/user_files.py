@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from batwise.errors import BatwiseError
-from batwise.files.plugins import load_definitions
+from batwise.files.plugins import load_definitions, own_classes
 from batwise.kernel.scoring import Scorer
 from batwise.policies.agent import Agent
 from batwise.policies.functions import FunctionOrder
@@ -76,17 +76,14 @@ def _defined_in(path: Path, names: dict[str, Any]) -> Order:
         return FunctionOrder(names["order"], names.get("backfill_order"))
     if isinstance(names.get("agent"), Agent):
         return names["agent"]
-    own = [
-        value for value in names.values() if getattr(value, "__module__", 0) == names["__name__"]
-    ]
-    classes = [value for value in own if isinstance(value, type) and issubclass(value, Scheduler)]
-    leaves = {kind for kind in classes if not any(kind in other.__bases__ for other in classes)}
+    leaves = own_classes(names, Scheduler)
     if len(leaves) > 1:
         raise BatwiseError(f"{path}: it defines {len(leaves)} schedulers; give each its own file")
     if leaves:
         return SchedulerClass(leaves.pop())
     second = names.get("backfill_order")
-    functions = [value for value in own if inspect.isfunction(value) and value is not second]
+    functions = [each for each in names.values() if inspect.isfunction(each) and each is not second]
+    functions = [each for each in functions if each.__module__ == names["__name__"]]
     if len(functions) != 1:
         raise BatwiseError(
             f"{path}: define order(job), order(job, wait) or order(job, wait, state), a subclass "

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from batwise.errors import BatwiseError
-from batwise.files.plugins import load_definitions
+from batwise.files.plugins import load_definitions, own_classes
 from batwise.prediction.runtime.predictor import Predictor
 
 
@@ -32,13 +32,7 @@ def predictor_in(path: Path) -> Any:
     names = load_definitions(path, path.read_bytes())
     if "predictor" in names:
         return names["predictor"]
-    classes = {
-        value
-        for value in names.values()
-        if isinstance(value, type)
-        and issubclass(value, Predictor)
-        and value.__module__ == names["__name__"]
-    }
+    classes = own_classes(names, Predictor)
     if len(classes) != 1:
         raise BatwiseError(
             f"{path}: define one subclass of Predictor (there are {len(classes)}), or set "

@@ -7,7 +7,7 @@ import typer
 
 from batwise.cli.app import Cores, Figures, Json, Output, study
 from batwise.cli.platform import Gap, Jobs, Profile, Traces
-from batwise.cli.printing import print_json, print_table
+from batwise.cli.printing import print_json, print_paragraphs, print_table
 
 
 @study.command()
@@ -45,4 +45,6 @@ def placement(
     else:
         cells = means(table).set_index("Placement").map(number).reset_index()
         print_table(cells.to_dict("records"))
+        print()
+        print_paragraphs(table.attrs["verdict"])
         print(f"\nReport: {output / 'report.html'}")

@@ -61,9 +61,14 @@ def whole(amount: float) -> str:
 def energy(joules: float) -> str:
     if math.isnan(joules):
         return MISSING
-    units = (3.6e9, "MWh"), (3.6e6, "kWh"), (1e3, "kJ")
-    size, unit = next((pair for pair in units if joules >= pair[0]), (1, "J"))
+    size, unit = energy_unit(joules)
     return f"{number(joules / size)} {unit}"
+
+
+def energy_unit(joules: float) -> tuple[float, str]:
+    """The joules in the unit that suits this amount, and the unit's name."""
+    units = (3.6e9, "MWh"), (3.6e6, "kWh"), (1e3, "kJ")
+    return next((pair for pair in units if joules >= pair[0]), (1, "J"))
 
 
 def summary_cells(summary: Mapping[str, Any]) -> dict[str, str]:

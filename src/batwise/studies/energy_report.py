@@ -14,8 +14,6 @@ from batwise.reports.figures import WIDTH, legend_below, new_figure
 from batwise.reports.page import Section
 from batwise.reports.wording import duration, energy, number
 
-_JOULES_PER_KWH = 3.6e6
-
 
 def run_name(policy: str, timeout: float | None) -> str:
     return f"{policy}, {_phrase(timeout)}"
@@ -124,19 +122,20 @@ def _renamed(case: Case, names: dict[str, str]) -> Case:
 
 def _curves(table: pd.DataFrame, colors: dict[str, str]) -> Figure:
     figure, panels = new_figure(1, 2, height=4.6, sharey=True)
+    joules, energy_name = wording.energy_unit(table["joules"].max())
     for axes, (metric, label) in zip(
         panels, {"mean_wait": "Mean wait", "max_wait": "Worst wait"}.items(), strict=True
     ):
         unit, unit_name = wording.time_unit(min(table[metric].max(), 86400))
         for policy, runs in table.groupby("policy", sort=False):
             ordered = runs.sort_values("power_down", ascending=False, na_position="first")
-            x, y = ordered[metric] / unit, ordered["joules"] / _JOULES_PER_KWH
+            x, y = ordered[metric] / unit, ordered["joules"] / joules
             axes.plot(
                 x, y, "-o", color=colors[str(policy)], markersize=3, linewidth=1, label=policy
             )
             axes.scatter(x.iloc[0], y.iloc[0], 45, colors[str(policy)], zorder=3)
         axes.set(xlabel=f"{label} ({unit_name})")
         axes.ticklabel_format(style="plain", useOffset=False)
-    panels[0].set(ylabel="Energy (kWh)")
+    panels[0].set(ylabel=f"Energy ({energy_name})")
     legend_below(panels[0])
     return figure

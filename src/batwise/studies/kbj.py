@@ -115,7 +115,9 @@ def study_kbj(
         more=sections,
         figure_format=figure_format,
     )
-    return comparison_table(cases).assign(above_150=above)
+    table = comparison_table(cases).assign(above_150=above)
+    table.attrs["verdict"] = "\n\n".join([table.attrs["verdict"], *claims])
+    return table
 
 
 def _tops(workload: Workload) -> list[float]:

@@ -77,10 +77,11 @@ def study_placement(
         f"Batsim ran {count(seeds, 'workload')} of {count(jobs, 'job')} on {platform.name}, with "
         f"greedy filling. The jobs are {'the given SMPI traces' if traces else _JOBS[profile]}."
     )
+    table.attrs["verdict"] = f"{_answer(table)}\n\n{setting}"
     write_report(
         folder,
         title="Placement of MPI jobs",
-        answer=f"{_answer(table)}\n\n{setting}",
+        answer=table.attrs["verdict"],
         sections=_sections(table, {placement: runs[0, placement] for placement in PLACEMENTS}),
         inputs=[platform, *workloads, *traces],
         figure_format=figure_format,

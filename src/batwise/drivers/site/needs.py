@@ -90,7 +90,7 @@ def need_of(
         sum(pool[model] for model in room or pool),
     )
     if count < least:
-        return f"{where} has {count:,} such nodes, not {least:,}"
+        return f"{where} has {count:,} such node{'s' * (count != 1)}, not {least:,}"
     if fewest > most:
         some = f"{most:,} nodes" if most > 1 else "node"
         return f"no {some} of {where} can give {cpus:,} CPUs with their memory"

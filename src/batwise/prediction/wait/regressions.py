@@ -1,4 +1,4 @@
-"""The scikit-learn models of Yashchenko and Salnikov, stored as arrays once they are fitted."""
+"""The scikit-learn models of Yatsenko and Salnikov, stored as arrays once they are fitted."""
 
 from typing import Any
 

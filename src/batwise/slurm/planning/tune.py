@@ -75,9 +75,8 @@ def tune_site(
     if folder is not None:
         if lines:
             verdict += ["For slurm.conf:", *lines]
-        page = effects_table(
-            workload.name, periods[1], [*verdict, "The rest is of the later jobs."]
-        )
+        scope = "The figures below are for the later jobs, which the search did not see."
+        page = effects_table(workload.name, periods[1], [*verdict, scope])
         title = f"Tuning {workload.name}"
         write_page(folder, title, page, periods[1], site_provenance(workload), figure_format)
     return {

@@ -30,7 +30,7 @@ from batwise.kernel import heap
 from batwise.workloads.read import read_log
 from batwise.workloads.workload import Workload
 
-PEER_JOBS = 5000
+PEER_JOBS, ROUNDS = 5000, 8
 CASES = [
     *[
         ("SDSC-BLUE", order, "easy")
@@ -42,6 +42,11 @@ CASES = [
     ("SDSC-SP2", "fcfs", "none"),
     ("CEA-Curie", "fcfs", "easy"),
     ("RICC", "fcfs", "easy"),
+]
+DEEP_QUEUES = [
+    *[(order, "easy") for order in ("fcfs", "saf", "sjf", "wfp3", "unicef")],
+    *[(order, "easy") for order in ("kbj-slowdown", "kbj", "tuned")],
+    ("fcfs", "conservative"),
 ]
 LOGS = dict.fromkeys(name for name, _, _ in CASES)
 
@@ -73,17 +78,20 @@ def floor_seconds(log: Workload) -> float:
 
 
 def speeds(logs: dict[str, Workload]) -> None:
-    blue = logs["SDSC-BLUE"]
-    floor, rows = len(blue.jobs) / floor_seconds(blue), []
-
-    def add(log: str, what: str, rate: float) -> None:
-        cells = {"jobs/s": f"{rate:,.0f}", "time, in the bare heap's": f"{floor / rate:,.1f}"}
-        rows.append({"log": log, "run": what, **cells})
-
-    add("SDSC-BLUE", "bare event heap", floor)
-    for name, policy, backfill in CASES:
-        seconds = engine_seconds(logs[name], policy, backfill)
-        add(name, f"{policy}, {backfill}", len(logs[name].jobs) / seconds)
+    """The best of several rounds, so that a slow minute of the machine does not spoil one row."""
+    blue, rates = logs["SDSC-BLUE"], {}
+    for _ in range(ROUNDS):
+        times = {("SDSC-BLUE", "bare event heap"): floor_seconds(blue)}
+        for name, policy, backfill in CASES:
+            seconds = simulate(logs[name], policy, backfill=backfill).engine_seconds
+            times[name, f"{policy}, {backfill}"] = seconds
+        for row, seconds in times.items():
+            rates[row] = max(rates.get(row, 0), len(logs[row[0]].jobs) / seconds)
+    floor = rates["SDSC-BLUE", "bare event heap"]
+    rows = [
+        {"log": log, "run": what, "jobs/s": f"{rate:,.0f}", "in bare heaps": f"{floor / rate:,.1f}"}
+        for (log, what), rate in rates.items()
+    ]
     print_table(rows, 2)
 
 
@@ -110,17 +118,21 @@ def scaling(blue: Workload) -> None:
     jobs, span = blue.jobs, blue.jobs["submit"].max() + 1
     copies = [jobs.assign(submit=jobs["submit"] + copy * span) for copy in range(10)]
     tenfold = pd.concat(copies, ignore_index=True).assign(id=np.arange(10 * len(jobs)))
-    half, whole = (excerpt(blue, slice(0, len(jobs) // part), load=2) for part in (2, 1))
     longer = engine_seconds(replace(blue, jobs=tenfold)) / engine_seconds(blue)
-    ratios = {"ten times the jobs": longer}
-    for policy in ("fcfs", "saf"):
-        overloaded = engine_seconds(whole, policy)
-        ratios[f"{policy}: twice the load"] = overloaded / engine_seconds(blue, policy)
-        ratios[f"{policy}: at that load, twice the jobs"] = overloaded / engine_seconds(
-            half, policy
-        )
-    print_table([{"SDSC-BLUE": what, "time ratio": f"{x:.1f}"} for what, x in ratios.items()])
+    print(f"Ten times SDSC-BLUE's jobs take {longer:.1f} times as long.")
     print(f"Peak memory so far: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10:,} MiB")
+
+
+def overload(log: Workload) -> None:
+    """At twice the load, the queue grows for as long as jobs come."""
+    half, whole = (excerpt(log, slice(0, len(log.jobs) // part), load=2) for part in (2, 1))
+    rows = []
+    for case in DEEP_QUEUES:
+        seconds = engine_seconds(whole, *case)
+        ratio = seconds / engine_seconds(half, *case)
+        cells = {"seconds": f"{seconds:.3f}", "times half the jobs": f"{ratio:.1f}"}
+        rows.append({"SDSC-SP2 at twice the load": ", ".join(case), **cells})
+    print_table(rows)
 
 
 def arrays() -> None:
@@ -132,8 +144,7 @@ def arrays() -> None:
         return read_log(pd.DataFrame(jobs), procs=1024)
 
     small, large, rows = array(5_000), array(50_000), []
-    orders = ("fcfs", "wfp3", "unicef", "kbj-slowdown", "kbj", "tuned", "sjf")
-    for case in [*((order, "easy") for order in orders), ("fcfs", "conservative")]:
+    for case in DEEP_QUEUES:
         seconds = engine_seconds(large, *case)
         ratio = seconds / engine_seconds(small, *case)
         cells = {"50,000 tasks (s)": f"{seconds:.3f}", "times 5,000 tasks": f"{ratio:.1f}"}
@@ -185,6 +196,7 @@ def main(folder: Path) -> None:
     logs = {name: read_log(path) for name, path in paths.items()}
     speeds(logs)
     arrays()
+    overload(logs["SDSC-SP2"])
     own_policies(logs["KTH-SP2"])
     beside_peers(blue)
     whole_command(paths["SDSC-BLUE"])

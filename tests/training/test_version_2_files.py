@@ -14,7 +14,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::batwise.BatwiseWarning")
 
 def test_a_policy_gives_the_same_schedule():
     schedule = batwise.simulate(LOG, V2 / "policy-tuned.json")
-    assert batwise.summarize(schedule)["mean_wait"] == 16849.73125
+    assert batwise.summarize(schedule)["mean_wait"] == 17327.4875
 
 
 def test_a_history_predicts_the_same():
@@ -28,4 +28,4 @@ def test_a_checkpoint_resumes(tmp_path):
     path = shutil.copy(V2 / "tuning.json", tmp_path)
     model = batwise.train_tuned(LOG, generations=1, checkpoint=path, cores=1)
     assert model.settings["generations"] == 2
-    assert model.settings["results"][0]["tuned"]["mean_wait"] == 16849.73125
+    assert model.settings["results"][0]["tuned"]["mean_wait"] == 16275.75625

@@ -123,16 +123,20 @@ def scaling(blue: Workload) -> None:
     print(f"Peak memory so far: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10:,} MiB")
 
 
+def growth(title: str, small: Workload, large: Workload) -> None:
+    rows, more = [], f"times {len(small.jobs):,} jobs"
+    for case in DEEP_QUEUES:
+        seconds = engine_seconds(large, *case)
+        ratio = seconds / engine_seconds(small, *case)
+        cells = {f"{len(large.jobs):,} jobs (s)": f"{seconds:.3f}", more: f"{ratio:.1f}"}
+        rows.append({title: ", ".join(case), **cells})
+    print_table(rows)
+
+
 def overload(log: Workload) -> None:
     """At twice the load, the queue grows for as long as jobs come."""
     half, whole = (excerpt(log, slice(0, len(log.jobs) // part), load=2) for part in (2, 1))
-    rows = []
-    for case in DEEP_QUEUES:
-        seconds = engine_seconds(whole, *case)
-        ratio = seconds / engine_seconds(half, *case)
-        cells = {"seconds": f"{seconds:.3f}", "times half the jobs": f"{ratio:.1f}"}
-        rows.append({"SDSC-SP2 at twice the load": ", ".join(case), **cells})
-    print_table(rows)
+    growth("SDSC-SP2 at twice the load", half, whole)
 
 
 def arrays() -> None:
@@ -143,13 +147,7 @@ def arrays() -> None:
         jobs = {"submit": 0, "procs": 3, "walltime": 7200, "runtime": runtimes, "user": "a"}
         return read_log(pd.DataFrame(jobs), procs=1024)
 
-    small, large, rows = array(5_000), array(50_000), []
-    for case in DEEP_QUEUES:
-        seconds = engine_seconds(large, *case)
-        ratio = seconds / engine_seconds(small, *case)
-        cells = {"50,000 tasks (s)": f"{seconds:.3f}", "times 5,000 tasks": f"{ratio:.1f}"}
-        rows.append({"One array": ", ".join(case), **cells})
-    print_table(rows)
+    growth("One array", array(5_000), array(50_000))
 
 
 def own_policies(kth: Workload) -> None:

@@ -124,7 +124,8 @@ def test_on_kth_the_policy_that_starves_a_job_is_a_trade(archive_log):
 @pytest.mark.parametrize(
     ("waits", "said"),
     [
-        ([0, 90, 1080], "1.00 times that, so on this measure it is a fair stand-in"),
+        ([0, 90, 1080], "1.00 times that; so exact a match suggests that the log's waits were"),
+        ([0, 90, 1210], "0.900 times that, so on this measure it is a fair stand-in"),
         (
             [3000, 3000, 5700],
             "0.100 times that, so the simulation lacks rules or events that shaped the real waits. "

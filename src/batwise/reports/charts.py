@@ -10,7 +10,7 @@ from batwise.reports.colors import Colors
 from batwise.reports.comparison import Case, is_oracle
 from batwise.reports.digest import means
 from batwise.reports.figures import GREY, PALE, legend_below, mark_waits, new_figure, wrapped
-from batwise.reports.wording import time_unit
+from batwise.reports.wording import energy_unit, time_unit
 from batwise.schedules.logged import LOGGED
 
 
@@ -41,9 +41,10 @@ def energy(case: Case, colors: Colors, width: float) -> Figure:
         [[case.digests[name][key] for key in ("mean_wait", "joules")] for name in names]
     )
     unit, unit_name = time_unit(min(points[:, 0].max(), 86400))
-    axes.set(xlabel=f"Mean wait ({unit_name})", ylabel="Energy (kWh)", title=case.name)
+    joules, energy_name = energy_unit(points[:, 1].max())
+    axes.set(xlabel=f"Mean wait ({unit_name})", ylabel=f"Energy ({energy_name})", title=case.name)
     axes.ticklabel_format(style="plain", useOffset=False)
-    _name_points(axes, names, points / [unit, 3.6e6], colors)
+    _name_points(axes, names, points / [unit, joules], colors)
     return figure
 
 

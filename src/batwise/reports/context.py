@@ -1,5 +1,6 @@
 """What a verdict rests on: what was simulated, what was lost, and how near the log it comes."""
 
+import math
 from collections.abc import Sequence
 
 from batwise.reports.comparison import Case, backfill_phrase, is_oracle
@@ -88,6 +89,8 @@ def against_log(case: Case) -> list[str]:
         return [
             f"{clause}; the log's machine had {logged.setup.machine}, so the two need not agree"
         ]
+    if math.isclose(simulated, real):
+        return [f"{clause}; so exact a match suggests that the log's waits were simulated too"]
     if 1 / _CLOSE <= simulated / real <= _CLOSE:
         return [f"{clause}, so on this measure it is a fair stand-in for the real scheduler"]
     clauses = [f"{clause}, so the simulation lacks rules or events that shaped the real waits"]

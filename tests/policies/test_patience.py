@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from made import starts, workload
 
-from batwise import read_log, simulate, summarize
+from batwise import read_log, resolve_policy, simulate, summarize
 from batwise.campaigns.windows import excerpt
+from batwise.drivers.embedded.run import new_engine
+from batwise.platforms.machine import Machine
 from batwise.policies.tuned import Tuned
-from batwise.policies.tuned_terms import TERMS
+from batwise.policies.tuned_terms import NOTE, TERMS
 from batwise.prediction.runtime.forecast import pretrained
 
 HOUR = 3600
@@ -76,6 +78,16 @@ def test_a_long_job_keeps_off_what_the_senior_job_will_soon_need(procs, newcomer
 def test_a_long_job_that_the_rule_prefers_does_not_take_the_senior_jobs_place(hours, expected):
     jobs = (0, 4, 600, 600, "a"), (1, 4, HOUR, HOUR, "b"), (2, 3, hours * HOUR, hours * HOUR, "c")
     assert starts(simulate(workload(4, *jobs), tuned(queue={"share": 1})))[1:] == expected
+
+
+def test_an_array_under_conservative_backfilling_gives_no_user_anothers_past():
+    """Job 2 follows job 1 in an array, and a job's notes also hold the user of that number."""
+    array = [(1, 2, 100, 100, "b")] * 2
+    log = workload(2, (0, 1, 1000, 1000, "a"), *array, (2, 1, 10, 10, "b"))
+    policy = resolve_policy(tuned(), backfill="conservative")
+    engine = new_engine(log, policy, policy.rules(Machine(2)), None)
+    engine.run(lambda kernel: kernel)
+    assert engine.kernel.scoring.notes.view(NOTE)["user_ends"][:3, 0].tolist() == [1, 2, 0]
 
 
 def after_a_backlog(*jobs):

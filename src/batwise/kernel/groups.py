@@ -8,6 +8,8 @@ IDENTICAL     Consecutive jobs of one instant that it cannot tell apart. When th
 SAME_REQUEST  Any jobs of one kind and estimate, since it serves those oldest first. When the first
               starts, the order is asked about the second alone.
 INHERITED     The same groups, but the second keeps the first's priorities until the next decision.
+
+Conservative backfilling narrows the last two to the groups of the first. They inherit no notes.
 """
 
 from typing import Any, NamedTuple
@@ -30,9 +32,10 @@ class Groups(NamedTuple):
     """By kind: the first job of its latest group."""
 
 
-def new(capacity: int, rule: int) -> Groups:
-    state = record(layout(rule="i8", undecided="i8"))
-    state["rule"] = rule  # `undecided` is the first job that no decision has seen
+def new(capacity: int, rule: int, notes: int) -> Groups:
+    """`notes` is how many of them a job inherits."""
+    state = record(layout(rule="i8", notes="i8", undecided="i8"))
+    state["rule"], state["notes"] = rule, notes  # `undecided` is the first job no decision has seen
     size = capacity if rule else 0
     return Groups(state, np.zeros(size, _LINK), np.zeros(size, np.int32))
 
@@ -94,5 +97,5 @@ def advance(groups: Groups, entry: Any, jobs: np.ndarray, notes: np.ndarray) -> 
     if groups.state.rule == IDENTICAL:
         entry.priority += entry.step
         entry.backfill_priority += entry.step
-        for note in range(notes.shape[1]):
+        for note in range(groups.state.notes):
             notes[job, note] = notes[gone, note]

@@ -93,6 +93,7 @@ def new_kernel(rules: Rules, capacity: int, records: int = 0) -> Kernel:
     planned = rules.backfill == CONSERVATIVE
     listed = scorer.kind != scoring.FIXED or planned or rules.calendar is not None
     grouping = min(scorer.grouping, groups.IDENTICAL) if planned else scorer.grouping
+    inherited = scorer.notes if scorer.grouping == groups.IDENTICAL else 0
     hosts = placement.new(capacity, 4 * capacity + procs + records, rules.machine, rules.placement)
     placed = hosts.state["rule"] in (placement.CONTIGUOUS, placement.CABINET)
     return Kernel(
@@ -100,7 +101,7 @@ def new_kernel(rules: Rules, capacity: int, records: int = 0) -> Kernel:
         ledger.new(capacity, spare, scorer.half_life),
         scoring.new(capacity, scorer, rules.backfill_shortest_first),
         queue.new(capacity, procs, listed, backfilled=rules.backfill != NO_BACKFILL),
-        groups.new(capacity, grouping if listed else groups.UNGROUPED),
+        groups.new(capacity, grouping if listed else groups.UNGROUPED, inherited),
         running.new(capacity),
         hosts,
         _new_detail(rules, capacity, spare) if changing or planned or placed else None,

@@ -9,7 +9,8 @@ SAME_REQUEST  Any jobs of one kind and estimate, since it serves those oldest fi
               starts, the order is asked about the second alone.
 INHERITED     The same groups, but the second keeps the first's priorities until the next decision.
 
-Conservative backfilling narrows the last two to the groups of the first. They inherit no notes.
+Under conservative backfilling, an order that allows SAME_REQUEST or INHERITED gets IDENTICAL
+groups, but their jobs inherit no notes.
 """
 
 from typing import Any, NamedTuple

@@ -154,12 +154,12 @@ class Site:
 
     def describe(self) -> str:
         size = capacity(self.nodes)
-        parts = [_counted(len(self.nodes), "node"), _counted(size["cpu"], "CPU")]
-        parts += [_counted(size["gres/gpu"], "GPU")] if size["gres/gpu"] else []
-        return f"{', '.join(parts)} in {_counted(len(self.partitions), 'partition')}"
+        parts = [counted(len(self.nodes), "node"), counted(size["cpu"], "CPU")]
+        parts += [counted(size["gres/gpu"], "GPU")] if size["gres/gpu"] else []
+        return f"{', '.join(parts)} in {counted(len(self.partitions), 'partition')}"
 
 
-def _counted(count: float, thing: str) -> str:
+def counted(count: float, thing: str) -> str:
     return f"{count:,.0f} {thing}{'s' * (count != 1)}"
 
 

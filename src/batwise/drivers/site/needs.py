@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from batwise.sites.requests import Request
-from batwise.sites.site import Partition
+from batwise.sites.site import Partition, counted
 
 MOST = 2**31 - 1
 
@@ -90,7 +90,7 @@ def need_of(
         sum(pool[model] for model in room or pool),
     )
     if count < least:
-        return f"{where} has {count:,} such node{'s' * (count != 1)}, not {least:,}"
+        return f"{where} has {counted(count, 'such node')}, not {least:,}"
     if fewest > most:
         some = f"{most:,} nodes" if most > 1 else "node"
         return f"no {some} of {where} can give {cpus:,} CPUs with their memory"

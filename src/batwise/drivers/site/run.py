@@ -24,7 +24,7 @@ from batwise.prediction.runtime.forecast import codes
 from batwise.prediction.runtime.scripts import blaming
 from batwise.schedules.schedule import Schedule
 from batwise.sites.gaps import warn_of_strangers
-from batwise.sites.site import SiteWorkload
+from batwise.sites.site import SiteWorkload, counted
 from batwise.workloads.schema import column
 
 OWN_POLICY = "slurm"
@@ -56,7 +56,7 @@ class SiteRuns:
         if len(self.refusals) == len(jobs):
             raise BatwiseError(f"{workload.name}: no job can run; {self.refusals.iloc[0]}")
         for reason, count in self.refusals.value_counts().head(5).items():
-            warn(f"{workload.name}: {count:,} job{'s' * (count > 1)} left out, as {reason}")
+            warn(f"{workload.name}: {counted(count, 'job')} left out, as {reason}")
 
     def play(
         self,

@@ -19,7 +19,8 @@ SAFE = 0.9
 _CALIBRATION_STEP = 0.002
 _ERROR_COST, _ERROR_COST_V1 = 0.05, 0.7
 _RATE, _BATCH = 0.003, 4
-_SETTLING, _SPARSEST = 2048, 16  # learned jobs between thinnings; at last it learns from one in 16
+# It learns from every job at first, from every second after _SETTLING lessons, and so on.
+_SETTLING, _SPARSEST = 2048, 16
 _MOST_HELD = 8192  # tables of unfinished jobs, 4 KiB each; later jobs are not learned from
 
 _STATE = layout(

@@ -122,7 +122,7 @@ def _prune(place: Path) -> None:
 @functools.cache
 def _tools() -> tuple[str | bytes, ...]:
     """The compiler, and how it is set up."""
-    names = "decorators.py", "deferred.py", "pointers.py"
+    names = "decorators.py", "deferred.py", "lowering.py", "pointers.py"
     setup = (Path(__file__).with_name(name).read_bytes() for name in names)
     return sys.version, numba.__version__, llvmlite.__version__, np.__version__, *setup
 

@@ -4,26 +4,47 @@ Numba optimises each function and makes machine code for it, then does both agai
 For a kernel of many small functions, that is most of the time that compiling takes.
 """
 
+import functools
 from types import SimpleNamespace
 from typing import Any
 
 from llvmlite import binding
-from numba.core import codegen, compiler, compiler_machinery, lowering, typed_passes, types
+from numba.core import codegen, compiler, compiler_machinery, typed_passes, types, untyped_passes
+
+from batwise.compiling.lowering import KernelLowering
 
 _NO_NEGATIVE_INDEX = {"kernel", "embedded"}
 """Code in a package of one of these names, at any depth, never counts from an array's end."""
+_SITE_KERNEL = "_ZN7batwise5sites6kernel"
+"""How its functions' names begin. It is large and full of branches, so LLVM's lowest level makes it
+as fast as the highest, in a third of the time. The processors' orders need the highest."""
 
 
 class _Unoptimised(codegen.JITCodeLibrary):
+    """It holds none of the code that it calls, which would be copied again at every level."""
+
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalize_dynamic_globals()
+    def finalize(self) -> None:
         self._finalized = True
+
+    def _get_module_for_linking(self) -> Any:
+        """With all that it calls, for a caller that becomes machine code."""
+        whole, libraries = self._final_module.clone(), [self]
+        for library in libraries:
+            if isinstance(library, _Unoptimised):
+                libraries += [
+                    n for n in dict.fromkeys(library._linking_libraries) if n not in libraries
+                ]
+        # Finished libraries go last, since only what has been called for is taken from them.
+        for library in sorted(libraries[1:], key=lambda one: not isinstance(one, _Unoptimised)):
+            own = isinstance(library, _Unoptimised)
+            whole.link_in(library._final_module if own else library._get_module_for_linking(), True)
+        for function in whole.functions:
+            if function.linkage == binding.Linkage.external and not function.is_declaration:
+                function.linkage = binding.Linkage.linkonce_odr
+        return whole
 
     def get_pointer_to_function(self, name: str) -> int:
         self._ensure_finalized()
@@ -41,30 +62,69 @@ class _Whole(codegen.JITCodeLibrary):
         for function in self._final_module.functions:
             if function.linkage == binding.Linkage.linkonce_odr and "batwise" in function.name:
                 function.linkage = binding.Linkage.internal
-        super()._optimize_final_module()
+        functions = [one for one in self._final_module.functions if not one.is_declaration]
+        if not any(function.name.startswith(_SITE_KERNEL) for function in functions):
+            return super()._optimize_final_module()
+        for function in functions:
+            if function.name.startswith(_SITE_KERNEL) and b"alwaysinline" not in b" ".join(
+                function.attributes
+            ):
+                function.add_function_attribute("noinline")
+        tuning = binding.PipelineTuningOptions(speed_level=1)
+        tuning.loop_vectorization, tuning.loop_unrolling, tuning.loop_interleaving = (
+            True,
+            False,
+            False,
+        )
+        passes = binding.create_pass_builder(self._codegen._tm, tuning)
+        return passes.getModulePassManager().run(self._final_module, passes)
 
 
-class _FromTheFront(lowering.Lower):
-    """Index arrays without Python's test for a negative index, a fifth of the kernel's work."""
+class _Typing:
+    """A typing context that remembers its answers. Numba asks again until no type changes."""
 
-    def lower_getitem(self, kind: Any, code: Any, array: Any, index: Any, signature: Any) -> Any:
-        return super().lower_getitem(kind, code, array, index, _unsigned(signature))
+    def __init__(self, context: Any) -> None:
+        self._context = context
+        self.resolve_getattr = functools.cache(context.resolve_getattr)
+        self.resolve_setattr = functools.cache(context.resolve_setattr)
+        self.resolve_setitem = functools.cache(context.resolve_setitem)
+        self._resolve_call = functools.cache(
+            lambda function, *kinds: context.resolve_function_type(function, kinds, {})
+        )
 
-    def lower_setitem(self, array: Any, index: Any, value: Any, signature: Any) -> Any:
-        return super().lower_setitem(array, index, value, _unsigned(signature))
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def resolve_function_type(self, function: Any, kinds: Any, named: Any) -> Any:
+        if named:
+            return self._context.resolve_function_type(function, kinds, named)
+        if getattr(function, "typing_key", None) in (min, max) and len(kinds) > 1:
+            return self._context.unify_types(*map(types.unliteral, kinds))(*kinds)
+        return self._resolve_call(function, *kinds)
 
 
-def _unsigned(signature: Any) -> Any:
-    array, index, *value = signature.args
-    if isinstance(array, types.Array) and type(index) is types.Integer:
-        return signature.replace(args=(array, types.uintp, *value))
-    return signature
+_typing = functools.cache(_Typing)
 
 
 @compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
 class _KernelLowering(typed_passes.NativeLowering):
     _name = "batwise_lowering"
-    lowering_class = _FromTheFront
+    lowering_class = KernelLowering
+
+
+_KERNEL_PASSES = (
+    untyped_passes.TranslateByteCode,
+    untyped_passes.FixupArgs,
+    untyped_passes.IRProcessing,
+    untyped_passes.DeadBranchPrune,
+    untyped_passes.ReconstructSSA,
+    typed_passes.NopythonTypeInference,
+    typed_passes.PreLowerStripPhis,
+    typed_passes.AnnotateTypes,
+    _KernelLowering,
+    typed_passes.NoPythonBackend,
+)
+"""Numba's others are for closures, array expressions and reference counts."""
 
 
 def _compiler_into(library: type) -> type:
@@ -77,8 +137,8 @@ def _compiler_into(library: type) -> type:
         def define_pipelines(self) -> Any:
             (passes,) = super().define_pipelines()
             if _NO_NEGATIVE_INDEX.intersection(self.state.func_id.modname.split(".")[:-1]):
-                swapped = {typed_passes.NativeLowering: _KernelLowering}
-                passes.passes = [(swapped.get(step, step), name) for step, name in passes.passes]
+                self.state.typingctx = _typing(self.state.typingctx)
+                passes.passes = [(step, step.name()) for step in _KERNEL_PASSES]
                 passes.finalize()
             return [passes]
 

@@ -11,7 +11,7 @@ from numba.core import codegen, compiler, datamodel, lowering, typed_passes
 
 from batwise.errors import BatwiseError
 
-_ARRAY = ("meminfo", "parent", "nitems", "itemsize", "data", "shape", "strides")
+ARRAY = ("meminfo", "parent", "nitems", "itemsize", "data", "shape", "strides")
 _METHODS = {
     codegen.JITCodeLibrary: (
         "_optimize_functions",
@@ -31,7 +31,7 @@ def check_numba() -> None:
     changed = [
         name for kind, names in _METHODS.items() for name in names if not hasattr(kind, name)
     ]
-    if getattr(models[types.float64[::1]], "_fields", None) != _ARRAY:
+    if getattr(models[types.float64[::1]], "_fields", None) != ARRAY:
         changed.append("the layout of an array")
     record = numba.from_dtype(np.dtype([("field", "f8")]))
     if not all(models[kind].get_value_type().is_pointer for kind in (record, types.none)):

@@ -84,6 +84,27 @@ def at_most(_: Any, table: Any, row: Any, word: Any, most: Any) -> Any:
 
 
 @intrinsic
+def earliest(_: Any, table: Any, row: Any, word: Any, bits: Any) -> Any:
+    """The least of some nodes' times in a row of a table, or infinity."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        cells, lanes = _word_of(context, builder, table, values), ir.IntType(32)
+        chosen = builder.bitcast(values[3], ir.VectorType(ir.IntType(1), 64))
+        cells = builder.select(chosen, cells, cells.type([np.inf] * 64))
+        while half := cells.type.count // 2:
+            low, high = (
+                builder.shuffle_vector(
+                    cells, cells, ir.VectorType(lanes, half)([*range(n, n + half)])
+                )
+                for n in (0, half)
+            )
+            cells = builder.select(builder.fcmp_ordered("<", low, high), low, high)
+        return builder.extract_element(cells, lanes(0))
+
+    return types.float64(table, types.int64, types.int64, types.int64), generate
+
+
+@intrinsic
 def ahead_by(_: Any, table: Any, row: Any, word: Any, other: Any, least: Any, gap: Any) -> Any:
     """The nodes of a word for which `max(table[row], least) + gap < other[0]`."""
 

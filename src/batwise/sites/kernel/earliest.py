@@ -85,8 +85,13 @@ def _first_useful_trial(
         if bits & the_plan.ever[word]:
             bits &= bitsets.ahead_by(ready, row, word, the_plan.begins, now, lasting)
         while bits:
-            node, bits = 64 * word + bitsets.lowest(bits), bitsets.rest(bits)
-            _offer(chances, ready[row, node])
+            time = bitsets.earliest(ready, row, word, bits)
+            if time >= chances[0]:
+                break
+            first = bits & bitsets.at_most(ready, row, word, time) if len(chances) > 1 else bits
+            for _ in range(min(bitsets.ones(first), len(chances))):
+                _offer(chances, time)
+            bits ^= first
     slots = the_plan.slots[part]
     for slot in range(1, the_plan.parts[part].size):  # after any
         freed_at, words = slots[slot - 1].end, slots[slot].closes

@@ -41,7 +41,16 @@ def usage_after(usage: float, rate: float, half_life: float, seconds: float) -> 
     """Usage decays, while running jobs add to it at some rate. A half-life of 0 is no decay."""
     if half_life == 0 or not (usage or rate):
         return usage + rate * seconds
-    lost = -np.expm1(-0.693 * seconds / half_life)  # Slurm's own rounding of log(2)
+    return _decayed(usage, rate, half_life, _lost(half_life, seconds))
+
+
+@inlined
+def _lost(half_life: float, seconds: float) -> float:
+    return -np.expm1(-0.693 * seconds / half_life)  # Slurm's own rounding of log(2)
+
+
+@inlined
+def _decayed(usage: float, rate: float, half_life: float, lost: float) -> float:
     return usage + (rate * half_life / 0.693 - usage) * lost
 
 
@@ -71,9 +80,17 @@ def reset(shares: Shares, now: float) -> None:
 @inner
 def update(shares: Shares, settings: Any, now: float) -> None:
     tree, accounts = shares.tree, shares.accounts
+    half_life, last = settings.half_life, accounts[0].since
+    lost = _lost(half_life, now - last)
     for number in range(len(accounts)):
-        _settle(accounts[number], settings.half_life, now)
-        accounts[number].total = accounts[number].usage
+        account = accounts[number]
+        if half_life and account.since == last < now:  # as for most, so they share one power
+            account.usage, account.since = (
+                _decayed(account.usage, account.rate, half_life, lost),
+                now,
+            )
+        _settle(account, half_life, now)
+        account.total = account.usage
     for number in range(len(accounts) - 1, 0, -1):
         accounts[tree[number].parent].total += accounts[number].total
     if settings.share_rule == FAIR_TREE:

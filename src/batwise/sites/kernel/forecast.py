@@ -21,6 +21,7 @@ NOW = -np.inf
 """The time of what is free already."""
 
 _FIRST_SPAN = 30.0
+_FEW_NODES = 12
 _CELLS = 1 << 18
 _ROW = layout(need="i8", changes="i8", used="i8")
 _RANGE = layout(first="f8", last="f8")
@@ -38,6 +39,8 @@ class Forecast(NamedTuple):
     """By need."""
     spare: np.ndarray
     """One column, of the generic resources that would be free on a node."""
+    own: np.ndarray
+    """Room for the jobs that run on a few nodes."""
 
 
 def new(tables: Tables) -> Forecast:
@@ -47,7 +50,8 @@ def new(tables: Tables) -> Forecast:
     state = record(layout(uses="i8"))
     ready, spare = np.zeros((len(rows), width)), np.zeros((len(tables.capacity), 1), np.int32)
     ranges = np.zeros((len(rows), width // 64), _RANGE)
-    return Forecast(state, ready, ranges, rows, np.zeros(needs + 1, np.int32), spare)
+    own = np.zeros(tables.settings["holdings"], nodes.RUNNING)
+    return Forecast(state, ready, ranges, rows, np.zeros(needs + 1, np.int32), spare, own)
 
 
 @inner
@@ -139,33 +143,68 @@ def earliest(
         return np.inf
     if soonest <= first and _fits(kernel, shape, row, among, first):
         return first
-    running, size = kernel.nodes.by_end[kernel.nodes.state.first :], kernel.nodes.state.running
-    stop = nodes.ending_by(running, size, latest)
-    at = _next_on(kernel, shape, running, nodes.ending_by(running, stop, first), stop)
+    running = kernel.nodes.by_end[kernel.nodes.state.first :][: kernel.nodes.state.running]
+    own, size = running, len(running)
+    if bitsets.size(among) <= _FEW_NODES:
+        own, size = kernel.forecast.own, _list_own(kernel, first)
+    stop = nodes.ending_by(own, size, latest)
+    at = _next_on(kernel, shape, own, nodes.ending_by(own, stop, first), stop)
+    if at == stop:
+        return np.inf
     span = _FIRST_SPAN
-    anchor = (np.floor((running[at].end + settings.epoch) / span) + 1) * span - settings.epoch
+    anchor = (np.floor((own[at].end + settings.epoch) / span) + 1) * span - settings.epoch
     while at < stop:
-        # A batch runs on to the first job on these nodes that has no other behind it in the span.
-        edge = at + nodes.ending_by(running[at:], size - at, anchor + span) - 1
-        while edge > at and _is_unseen(kernel, running[edge], grants):
-            edge -= 1
-        at = _next_on(kernel, shape, running, min(max(at, edge), stop), stop)
+        if at < stop - 1 or not cuts:
+            # A batch runs on to the first job on these nodes with no other behind it in the span.
+            edge = nodes.ending_by(running, len(running), anchor + span) - 1
+            while running[edge].end > own[at].end and _is_unseen(kernel, running[edge], grants):
+                edge -= 1
+            if size < len(running):
+                while at < stop and own[at].end < running[edge].end:
+                    at += 1
+            else:
+                at = min(max(at, edge), stop)
+            at = _next_on(kernel, shape, own, at, stop)
         if at == stop:
-            if not cuts and _next_on(kernel, shape, running, stop, size) < size:
+            if not cuts and _next_on(kernel, shape, own, stop, size) < size:
                 break
             at -= 1
-            while not _is_on(kernel, shape, running[at]):
+            while not _is_on(kernel, shape, own[at]):
                 at -= 1
-        if soonest <= running[at].end and _fits(kernel, shape, row, among, running[at].end):
-            return running[at].end
-        at += 1
-        while at < size and _is_unseen(kernel, running[at], grants):
-            at += 1
+        if soonest <= own[at].end and _fits(kernel, shape, row, among, own[at].end):
+            return own[at].end
+        after = (
+            at + 1 if size == len(running) else nodes.ending_by(running, len(running), own[at].end)
+        )
+        while after < len(running) and _is_unseen(kernel, running[after], grants):
+            after += 1
         span += settings.window_step or span
-        while at < size and running[at].end > anchor + span:
+        while after < len(running) and running[after].end > anchor + span:
             span += settings.window_step or span
-        at = _next_on(kernel, shape, running, at, stop)
+        at = _next_on(kernel, shape, own, at + 1, stop)
     return np.inf
+
+
+@inlined
+def _list_own(kernel: "Kernel", first: float) -> int:
+    """Put in `own` the jobs on `sets.among` that end after some time. Returns how many."""
+    state, own, among, size = kernel.nodes, kernel.forecast.own, kernel.sets.among, 0
+    for word in range(len(among)):
+        bits = among[word]
+        while bits:
+            node, bits = 64 * word + bitsets.lowest(bits), bitsets.rest(bits)
+            begin = kernel.tables.nodes[node].first_holding
+            for index in range(begin + state.jobs[node] - 1, begin - 1, -1):
+                holding = state.holdings[index]
+                if holding.end <= first:
+                    break
+                place = nodes.ending_by(own, size, holding.end)
+                if place == 0 or own[place - 1].job != holding.job:
+                    for later in range(size, place, -1):
+                        own[later] = own[later - 1]
+                    entry, size = own[place], size + 1
+                    entry.end, entry.job, entry.node = holding.end, holding.job, node
+    return size
 
 
 @inlined
@@ -178,10 +217,8 @@ def _soonest(kernel: "Kernel", shape: Any, row: int, latest: float) -> float:
             np.inf if few or count_ready(kernel, row, among, latest) < shape.fewest_nodes else NOW
         )
     for word in range(len(among)):
-        bits = among[word] and among[word] & bitsets.at_most(ready, row, word, min(soonest, latest))
-        while bits:
-            time, bits = ready[row, 64 * word + bitsets.lowest(bits)], bitsets.rest(bits)
-            soonest = time if time < soonest else soonest
+        if among[word]:
+            soonest = min(soonest, bitsets.earliest(ready, row, word, among[word]))
     return soonest
 
 

@@ -25,6 +25,8 @@ from batwise.sites.kernel.tables import (
 
 _RUN = layout(first="i4", stop="i4", cpus="i8", weight="i8")
 NO_CAP = 2**31 - 1
+_NODE_BITS = 24
+_NODE, _NO_RUN = 2**_NODE_BITS - 1, 2**63 - 1
 WHERE, WHETHER = np.True_, np.False_
 """Numba would compile a function once for each of Python's own True and False."""
 _STATE = layout(
@@ -75,6 +77,13 @@ def fits_now(
     """
     if shape.least_free > state.state.free:
         return False
+    if shape.simple and not tables.settings.shares_cores:
+        for word in range(len(among)):
+            bits = among[word] and with_room(state, tables, shape, word, among[word], int64(0))
+            if bits and not pick:
+                return True
+            selection.candidates[word] = bits
+        return pick and _choose_node(selection, tables, shape, state.free[CPUS])
     # Then candidates with enough CPUs between them are sure to be few enough.
     hasty = not pick and shape.most_nodes * shape.least_node_cpus >= shape.cpus
     for rows in range(shape.rows + 1):
@@ -150,6 +159,8 @@ def _usable(
 @inner
 def choose(selection: Selection, tables: Tables, shape: Any) -> bool:
     """Pick among the candidates. If the best choice needs too many nodes, drop the fullest."""
+    if shape.single:
+        return _choose_node(selection, tables, shape, selection.usable)
     while True:
         if shape.even_cpus:
             fewest = _find_even_runs(selection, shape)
@@ -168,6 +179,32 @@ def choose(selection: Selection, tables: Tables, shape: Any) -> bool:
                 low, bits = bitsets.lowest(bits), bitsets.rest(bits)
                 if shape.even_cpus or selection.usable[64 * word + low] <= fewest:
                     selection.candidates[word] &= ~(1 << low)
+
+
+@inner
+def _choose_node(selection: Selection, tables: Tables, shape: Any, usable: np.ndarray) -> bool:
+    """For a job on one node every run suffices, so it gets the tightest node of the tightest."""
+    # A run's CPUs and first node, and a node's CPUs and number, are each one number to compare.
+    best, run, stop = _NO_RUN, _NO_RUN, NONE
+    for word in range(len(selection.candidates)):
+        bits = selection.candidates[word]
+        while bits:
+            node, bits = 64 * word + bitsets.lowest(bits), bitsets.rest(bits)
+            goes_on = -int64(node == stop)  # all ones or none, in place of a branch
+            best = min(best, run | goes_on & _NO_RUN)
+            run = (run & goes_on | node & ~goes_on) + (
+                int64(min(usable[node], shape.most_node_cpus)) << _NODE_BITS
+            )
+            stop = node + 1
+    if stop == NONE:
+        return False
+    node, best = min(best, run) & _NODE, _NO_RUN
+    while node < stop and bitsets.has(selection.candidates, node):
+        best = min(best, int64(min(usable[node], shape.most_node_cpus)) << _NODE_BITS | node)
+        node += 1
+    picking.begin(selection, shape, int64(1))
+    picking.add_node(selection, tables.nodes, shape, best & _NODE, best >> _NODE_BITS)
+    return True
 
 
 @inlined

@@ -119,6 +119,8 @@ SHAPE = layout(
     whole="?",
     wants_most_nodes="?",
     named="?",  # it names all its nodes
+    single="?",  # it takes part of one node, by best fit, and its nodes weigh the same
+    simple="?",  # and one that has room for it offers all its free CPUs, up to `most_node_cpus`
 )
 """What a job needs of the nodes of one partition."""
 

@@ -32,8 +32,8 @@ class _Pool(NamedTuple):
 
     mask: np.ndarray
     counts: dict[NodeType, int]
-    sets: dict[tuple[NodeType, ...], tuple[int, bool]]
-    """For some of the types, the set of their nodes, and whether those are all alike."""
+    sets: dict[tuple[NodeType, ...], tuple[int, bool, bool]]
+    """For some of the types, the set of their nodes, and whether those agree in weight and size."""
 
 
 class Hardware:
@@ -157,10 +157,10 @@ class Hardware:
     ) -> Listed:
         if shape.types not in pool.sets:
             mask = pool.mask & np.array([kind in shape.types for kind in self._types])[self._kinds]
-            alike = len(np.unique(self.nodes[mask][["cpus", "weight"]])) == 1
-            alike &= not np.isfinite(self.nodes["suspend_time"][mask]).any()
-            pool.sets[shape.types] = self.set_of(mask), alike
-        nodes, alike = pool.sets[shape.types]
+            own = self.nodes[mask]
+            even = np.ptp(own["weight"]) == 0 and not np.isfinite(own["suspend_time"]).any()
+            pool.sets[shape.types] = self.set_of(mask), even, even and np.ptp(own["cpus"]) == 0
+        nodes, even, alike = pool.sets[shape.types]
         usual = tables.TREE if len(self.switches) else tables.BEST_FIT
         rule = tables.LAST_NODE if self._serial and shape.cpus == 1 else usual
         rule = tables.LEAST_LOADED if self._least_loaded or partition.least_loaded else rule
@@ -181,6 +181,16 @@ class Hardware:
         }
         if not self._counts_memory:
             fields |= {"node_memory": 0, "cpu_memory": 0}
+        fields["single"] = (
+            even and shape.most_nodes == 1 and rule == tables.BEST_FIT and not shape.whole
+        )
+        by_cpu = (
+            fields["cpu_memory"]
+            or fields["node_memory"] == tables.ALL_MEMORY
+            or shape.task_cpus > 1
+        )
+        divided = fields["rows"] or (shape.gres and self.resources.shares)
+        fields["simple"] = fields["single"] and not (by_cpu or divided)
         on_a_node = ("least_node_cpus", "task_cpus", "node_memory", "cpu_memory", "rows") * (
             not shape.whole
         )

@@ -96,7 +96,7 @@ def test_a_request_from_accounting(logged, expected):
         TWO_NODES.replace("CPUs=4", "CoresPerSocket=2 ThreadsPerCore=2"), [job(0, 1, **logged)]
     )
     usual = {"user": "ann", "walltime": 60, "most_nodes": 1}
-    assert requests_of(made.jobs, made.site)[1] == [Request(**usual | expected)]
+    assert [*requests_of(made.jobs, made.site).distinct] == [Request(**usual | expected)]
 
 
 @pytest.mark.parametrize(

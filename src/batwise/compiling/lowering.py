@@ -101,14 +101,14 @@ class KernelLowering(lowering.Lower):
         array, index = signature.args[:2]
         if not isinstance(array, types.Array) or self.context.enable_boundscheck:
             return False
-        indices = index if isinstance(index, types.BaseTuple) else [index]
+        indices = getattr(index, "types", [index])
         whole = all(isinstance(one, types.Integer) for one in indices)
         return whole and len(indices) == array.ndim and array.layout == "C"
 
     def _item(self, array: Any, index: Any) -> Any:
         builder, cast, kind = self.builder, self.context.cast, self.typeof(index.name)
         array, index = self.loadvar(array.name), self.loadvar(index.name)
-        if isinstance(kind, types.BaseTuple):
+        if hasattr(kind, "types"):
             indices, place = cgutils.unpack_tuple(builder, index), _WORD(0)
             for axis, (one, its) in enumerate(zip(indices, kind, strict=True)):
                 place = builder.mul(place, builder.extract_value(array, (_SHAPE, axis)))

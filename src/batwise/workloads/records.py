@@ -48,16 +48,20 @@ class Records:
     @classmethod
     def of(cls, columns: Mapping[str, Any], rows: int, **details: Any) -> "Records":
         """Columns that are None or wholly unknown are left out."""
-        table = {
-            name: _stored(name, values)
-            for name, values in columns.items()
-            if name in _ALWAYS or (values is not None and _says_something(values))
-        }
-        return cls(pd.DataFrame(table, pd.RangeIndex(rows), copy=False), **details)
+        return cls(pd.DataFrame(compacted(columns), pd.RangeIndex(rows), copy=False), **details)
+
+
+def compacted(columns: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that say something, as they are stored."""
+    return {
+        name: _stored(name, values)
+        for name, values in columns.items()
+        if name in _ALWAYS or (values is not None and _says_something(values))
+    }
 
 
 def _stored(name: str, values: Any) -> Any:
-    if name in schema.COMPACT:
+    if name in schema.COMPACT and values.dtype != schema.COMPACT[name]:
         return values.astype(schema.COMPACT[name])
     return np.require(values, requirements="W") if isinstance(values, np.ndarray) else values
 

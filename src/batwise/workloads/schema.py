@@ -81,7 +81,7 @@ REFINES = {"submitted": "submit", "eligible": "submit", "requested_procs": "proc
 COMPACT = {
     **dict.fromkeys(("qos", "constraints", "reservation", "licenses", "state"), "category"),
     **dict.fromkeys(("gpu_type", "requested_gpu_type"), "category"),
-    **dict.fromkeys(("requested_qos", "other_resources"), "category"),
+    **dict.fromkeys(("requested_qos", "other_resources", "submit_line"), "category"),
     **dict.fromkeys(("nodes", "requested_nodes", "gpus", "requested_gpus"), "float32"),
     **dict.fromkeys(("array_task", "array_throttle", "suspended"), "float32"),
     **dict.fromkeys(("total_cpu", "peak_memory", "gpu_busy"), "float32"),
@@ -93,7 +93,22 @@ COMPACT = {
 def column(jobs: "pd.DataFrame", name: str) -> "pd.Series":
     """A column in its declared type, whether or not `jobs` has it. Unknown is NaN, "" or False."""
     if name in REFINES:
-        return jobs.get(name, jobs[REFINES[name]]).fillna(jobs[REFINES[name]]).rename(name)
+        plain = jobs[REFINES[name]]
+        return (jobs[name].fillna(plain) if name in jobs else plain).rename(name)
     if name in jobs:
         return jobs[name].astype(BY_NAME[name].type) if name in COMPACT else jobs[name]
     return jobs[[]].assign(**{name: BY_NAME[name].unknown})[name]
+
+
+def stored(jobs: "pd.DataFrame", name: str) -> "pd.Series":
+    """As `column`, but as it is stored, which is far quicker to compare. Text may be categories."""
+    if name in REFINES or (name not in jobs and BY_NAME[name].type is not str):
+        return column(jobs, name)
+    if name in jobs:
+        return jobs[name]
+    return (
+        jobs[[]]
+        .assign(**{name: False})[name]
+        .astype("category")
+        .cat.rename_categories(lambda _: "")
+    )

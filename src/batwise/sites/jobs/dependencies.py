@@ -7,7 +7,7 @@ import pandas as pd
 
 from batwise.sites.jobs.options import options_of
 from batwise.sites.jobs.requeues import RESTARTED, base_ids
-from batwise.workloads.schema import column
+from batwise.workloads.schema import column, stored
 
 DEPENDENCY, GUESSED = "dependency", "dependency_inferred"
 """Further columns. The first is as Slurm spells one, such as `afterany:12:13_4,after:14`."""
@@ -20,7 +20,7 @@ _NEAREST_ENDS = 5
 
 def with_dependencies(jobs: pd.DataFrame) -> pd.DataFrame:
     """With those columns, if any job has a dependency."""
-    codes, lines = pd.factorize(column(jobs, "submit_line"))
+    codes, lines = pd.factorize(stored(jobs, "submit_line"))
     deferring = np.flatnonzero(lines.str.contains(r" (?:--(?:de|h|be)|-[a-zA-Z]*[dHb])"))
     said = pd.DataFrame([options_of(lines[n]) for n in deferring], deferring, dtype=object)
     said = said.reindex(index=range(len(lines)), columns=["dependency", "hold", "begin"])

@@ -8,7 +8,8 @@ import pandas as pd
 from batwise.errors import warn
 from batwise.sites.config import settings
 from batwise.sites.config.site import SiteWorkload, counted
-from batwise.workloads.schema import column
+from batwise.workloads.alike import numbered
+from batwise.workloads.schema import stored
 
 
 def warn_of_doubts(workload: SiteWorkload) -> None:
@@ -27,16 +28,17 @@ def warn_of_doubts(workload: SiteWorkload) -> None:
     if site.associations:
         known = {(one.account, one.user) for one in site.associations}
         known |= {("", user) for _, user in known}
-        people = jobs.groupby([column(jobs, "group"), "user"], sort=False)["user"]
-        unknown = [(account.lower(), user) not in known for account, user in people.size().index]
-        users = jobs["user"][np.array(unknown, bool)[people.ngroup()]]
+        numbers, firsts = numbered(both := [stored(jobs, "group"), jobs["user"]])
+        people = zip(*(names.iloc[firsts].tolist() for names in both), strict=True)
+        unknown = [(account.lower(), user) not in known for account, user in people]
+        users = jobs["user"][np.array(unknown, bool)[numbers]]
         _warn(name, users, "user", "associations.txt", "gets one share")
     elif site.settings.value("PriorityWeightFairShare"):
         warn(f"{name}: no associations.txt, so every account and user gets one share")
     if site.qos:
-        names = column(jobs, "qos").str.lower()
-        gone = names[~names.isin(["", *(qos.name for qos in site.qos)])]
-        _warn(name, gone, "QOS", "qos.txt", "has no priority and no limits")
+        names, listed = stored(jobs, "qos"), {"", *(qos.name for qos in site.qos)}
+        gone = names[names.isin([one for one in names.unique() if one.lower() not in listed])]
+        _warn(name, gone.astype(str).str.lower(), "QOS", "qos.txt", "has no priority and no limits")
 
 
 def _with_hint(key: str) -> str:

@@ -3,6 +3,7 @@
 Whatever is neither modelled nor listed in `harmless` is named, whether or not batwise knows it.
 """
 
+import functools
 import re
 from collections.abc import Iterable, Iterator
 
@@ -17,7 +18,7 @@ from batwise.sites.jobs.dependencies import GUESSED
 from batwise.sites.jobs.requests import INFERRED
 from batwise.sites.jobs.requeues import JOINED
 from batwise.workloads.others import TAKING_PART
-from batwise.workloads.schema import column
+from batwise.workloads.schema import column, stored
 
 _Touched = Iterator[tuple[str, "pd.Series | np.ndarray | bool"]]
 _IN_WORDS = {"BurstBufferType": "burst buffers"}
@@ -109,7 +110,7 @@ def _partitions(site: Site, jobs: pd.DataFrame) -> _Touched:
 def _resources(site: Site, jobs: pd.DataFrame) -> _Touched:
     """A script may ask for a resource that the accounting does not track, and so never shows."""
     tracked = site.settings.value("AccountingStorageTRES")
-    others, gpus = column(jobs, "other_resources"), column(jobs, "gpus") > 0
+    others, gpus = stored(jobs, "other_resources"), column(jobs, "gpus") > 0
     asked = {item.partition("=")[0] for text in others.unique() for item in values.names(text)}
     for name in (name for name in asked if not name.startswith("gres/")):
         yield name, others.str.contains(f"{name}=", regex=False)
@@ -127,28 +128,28 @@ def _resources(site: Site, jobs: pd.DataFrame) -> _Touched:
     if not any(name.startswith("gres/gpu:") for name in tracked) and "gpu_type" not in jobs:
         kinds = {p.name: {k for n in site.nodes_of(p) for k, _ in n.gpus} for p in site.partitions}
         mixed = column(jobs, "queue").isin([name for name, its in kinds.items() if len(its) > 1])
-        unsaid = ~column(jobs, "submit_line").str.contains(" --g(?:res|pus)| -G")
+        unsaid = ~stored(jobs, "submit_line").str.contains(" --g(?:res|pus)| -G")
         yield (
             "GPU types that scripts ask for (not in the accounting)",
             gpus & mixed & unsaid & unread,
         )
-    if site.licences() and not (column(jobs, "licenses") != "").any():
+    if site.licences() and not (stored(jobs, "licenses") != "").any():
         untracked = not any("license/" in name for name in tracked)
         yield "licences that scripts ask for (not in the accounting)", unread & untracked
     named = {
         name
-        for text in column(jobs, "licenses").unique()
+        for text in stored(jobs, "licenses").unique()
         for name in re.findall(r"([^,:]+):", text)
     }
     for name in {name.lower() for name in named} - {*site.licences()}:
         yield (
             f"the licence {name:.40} (not in the folder)",
-            column(jobs, "licenses").str.lower().str.contains(name, regex=False),
+            stored(jobs, "licenses").str.lower().str.contains(name, regex=False),
         )
 
 
 def _accounts(site: Site, jobs: pd.DataFrame) -> _Touched:
-    accounts, names = column(jobs, "group").str.lower(), column(jobs, "qos").str.lower()
+    lower = functools.cache(lambda name: stored(jobs, name).str.lower())
     for qos in site.qos:
         flags = [
             f for f in qos.flags if f not in _QOS_FLAGS and f.lower() not in harmless.QOS_FLAGS
@@ -156,12 +157,13 @@ def _accounts(site: Site, jobs: pd.DataFrame) -> _Touched:
         flags += [f"PreemptMode={m}" for m in beyond_the_model(qos.preempt_mode) * site.preempts()]
         if lacking := _lacking_limits(site, qos) + flags:
             through = [part.name for part in site.partitions if part.qos == qos.name]
-            under = (names == qos.name) | column(jobs, "queue").isin(through)
+            under = (lower("qos") == qos.name) | column(jobs, "queue").isin(through)
             yield from ((name, under) for name in lacking)
     for one in site.associations:
         if (lacking := _lacking_limits(site, one)) and one.user:
-            under = (accounts == one.account) & (jobs["user"] == one.user)
+            under = (lower("group") == one.account) & (jobs["user"] == one.user)
         elif lacking:
+            accounts = lower("group")
             under = accounts.isin([a for a in accounts.unique() if one.account in site.lineage(a)])
         yield from ((name, under) for name in lacking)
     if site.settings.value("PriorityWeightFairShare") and not site.associations:
@@ -180,7 +182,7 @@ def _lacking_limits(site: Site, owner: Qos | Association) -> list[str]:
 
 def _reservations(site: Site, jobs: pd.DataFrame) -> _Touched:
     known = ["", *(one.name for one in site.reservations)]
-    yield "reservations that are not on record", ~column(jobs, "reservation").isin(known)
+    yield "reservations that are not on record", ~stored(jobs, "reservation").isin(known)
     for one in site.reservations:
         for flag in (flag.partition("=")[0] for flag in one.flags):
             if flag not in _RESERVATION_FLAGS and flag.lower() not in harmless.RESERVATION_FLAGS:
@@ -192,20 +194,20 @@ def _reservations(site: Site, jobs: pd.DataFrame) -> _Touched:
 
 def _jobs(site: Site, jobs: pd.DataFrame) -> _Touched:
     if not site.preempts():
-        yield "preemption that the settings do not explain", column(jobs, "state") == "PREEMPTED"
+        yield "preemption that the settings do not explain", stored(jobs, "state") == "PREEMPTED"
     yield "suspension", column(jobs, "suspended") > 0
     yield "heterogeneous jobs", column(jobs, "het_job_id").notna()
     yield "dependencies (inferred)", jobs.get(GUESSED, False)
     yield "#SBATCH lines (inferred)", INFERRED in jobs and jobs[INFERRED] != ""
-    constraints = column(jobs, "constraints")
+    constraints = stored(jobs, "constraints")
     odd = [text for text in constraints.unique() if not features.is_plain(text)]
     yield "constraints with counts or brackets", constraints.isin(odd)
 
 
 def _options(site: Site, jobs: pd.DataFrame) -> _Touched:
-    codes, lines = pd.factorize(column(jobs, "submit_line"))
+    codes, lines = pd.factorize(stored(jobs, "submit_line"))
     using: dict[str, list[int]] = {}
-    for number, line in enumerate(lines):
+    for number, line in enumerate(lines.tolist()):
         for name in _lacking_options(line):
             using.setdefault(name, []).append(number)
     yield from ((name, np.isin(codes, numbers)) for name, numbers in using.items())

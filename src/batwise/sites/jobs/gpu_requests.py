@@ -7,7 +7,7 @@ import pandas as pd
 from batwise.sites.config.gpu_cluster import MILLICPUS, PARTS, SHARES, feature_of
 from batwise.sites.config.site import Site, capacity, counted
 from batwise.sites.config.values import other_gres
-from batwise.sites.jobs.requests import Request, Requests
+from batwise.sites.jobs.requests import Request, Requests, RequestTable
 from batwise.workloads.schema import column
 
 _NAMES = "gpus", "nodes", "requested_procs", "requested_memory", "requested_gpu_type", "walltime"
@@ -43,7 +43,7 @@ def gpu_requests(jobs: pd.DataFrame, site: Site) -> Requests:
                 gres=f"shard:{shares},millicpu:{millicpus}",
             )
         )
-    return Requests(numbers, distinct)
+    return Requests(numbers, RequestTable.of(distinct))
 
 
 def lacking(request: Request) -> str:

@@ -6,7 +6,9 @@ Nothing here reads a logged start, node list or priority.
 import functools
 import math
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +17,8 @@ import pandas as pd
 from batwise.sites.config import values
 from batwise.sites.config.site import Partition, Site
 from batwise.sites.jobs.options import MODELLED, options_of
-from batwise.workloads.schema import REFINES, column
+from batwise.workloads.alike import numbered
+from batwise.workloads.schema import REFINES, column, stored
 
 INFERRED = "inferred_options"
 """The column that `scripts.with_inferred_options` adds to a site's jobs."""
@@ -108,10 +111,60 @@ _ASKED = ("requested_procs", "requested_nodes", "requested_memory", "requested_g
 _HELD = ("procs", "nodes", "held_memory", "gpus", "exclusive")  # to tell what a request leaves open
 
 
+@dataclass(frozen=True, eq=False)
+class RequestTable:
+    """Requests by column. Each is one of some `people`'s, in one of some `forms`.
+
+    People and time limits vary most, and the rest of a request does not depend on them.
+    """
+
+    people: list[tuple[str, str]]
+    """Users, with their accounts."""
+    forms: list[Request]
+    person_numbers: np.ndarray
+    form_numbers: np.ndarray
+    walltimes: np.ndarray
+
+    @classmethod
+    def of(cls, requests: Iterable[Request]) -> "RequestTable":
+        people: dict[Any, int] = {}
+        forms: dict[Any, int] = {}
+        rows = [
+            (
+                people.setdefault(one[:2], len(people)),
+                forms.setdefault((*one[2:4], math.inf, *one[5:]), len(forms)),
+                one.walltime,
+            )
+            for one in requests
+        ]
+        person, form, walltimes = np.array(rows, float).reshape(-1, 3).T
+        whole = [Request("", "", *rest) for rest in forms]
+        return cls([*people], whole, person.astype(np.int32), form.astype(np.int32), walltimes)
+
+    def __getitem__(self, number: int) -> Request:
+        person, form = (
+            self.people[self.person_numbers[number]],
+            self.forms[self.form_numbers[number]],
+        )
+        return Request._make((*person, *form[2:4], float(self.walltimes[number]), *form[5:]))
+
+    def __iter__(self) -> Iterator[Request]:
+        return map(self.__getitem__, range(len(self.walltimes)))
+
+    def by_choices(self) -> tuple[np.ndarray, np.ndarray]:
+        """As `numbered`, by the user, the account, the QOS, the partitions and the licences."""
+        named: dict[Any, int] = {}
+        codes = [
+            named.setdefault((f.qos, f.partitions, f.licences), len(named)) for f in self.forms
+        ]
+        columns = self.person_numbers, np.array(codes, np.int32)[self.form_numbers]
+        return numbered([*map(pd.Series, columns)])
+
+
 class Requests(NamedTuple):
     numbers: np.ndarray
     """Each job's."""
-    distinct: list[Request]
+    distinct: RequestTable
 
 
 def requests_of(jobs: pd.DataFrame, site: Site, inferred: bool = False) -> Requests:
@@ -120,10 +173,10 @@ def requests_of(jobs: pd.DataFrame, site: Site, inferred: bool = False) -> Reque
     With `inferred`, the options that other jobs tell of count too, so it is not for predictions.
     """
     names = (*_TEXTS, *_ASKED, *_HELD)
-    codes, said = distinct_options(column(jobs, "submit_line"))
+    codes, said = distinct_options(stored(jobs, "submit_line"))
     read = {*names, *map(REFINES.get, names), INFERRED * inferred}
     given = jobs[[name for name in jobs if name in read]].assign(said=codes)
-    numbers, firsts = _numbered(given)
+    numbers, firsts = numbered([given[name] for name in given])
     given = given.iloc[firsts]
     table = pd.DataFrame({name: column(given, name) for name in names})
     table = table.fillna(dict.fromkeys((*_ASKED, *_HELD), -1)).assign(said=given["said"])
@@ -134,22 +187,14 @@ def requests_of(jobs: pd.DataFrame, site: Site, inferred: bool = False) -> Reque
         _request(row, options_of(row.inferred) | said[row.said], partitions.get(row.queue, other))
         for row in table.astype(object).itertuples(index=False)
     ]
-    # People and time limits vary most, and the rest of a request does not depend on them.
     rest = pd.DataFrame({name: column(jobs, name) for name in ("user", "group", "walltime")})
-    numbers, firsts = _numbered(rest := rest.assign(request=numbers))
-    distinct = [
-        Request._make((user, group.lower(), *requests[n][2:4], limit, *requests[n][5:]))
-        for user, group, limit, n in rest.iloc[firsts].astype(object).to_numpy().tolist()
-    ]
-    return Requests(numbers, distinct)
-
-
-def _numbered(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's number among the distinct ones, and the first row of each of those."""
-    numbers = (
-        table.groupby(list(table), sort=False, dropna=False, observed=True).ngroup().to_numpy()
-    )
-    return numbers, np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
+    rest = rest.assign(form=numbers)
+    numbers, firsts = numbered([rest[name] for name in rest])
+    rest = rest.iloc[firsts]
+    whose, firsts = numbered([rest["user"], rest["group"]])
+    people = [(user, group.lower()) for user, group, *_ in rest.iloc[firsts].to_numpy().tolist()]
+    columns = whose, rest["form"].to_numpy(), rest["walltime"].to_numpy(float)
+    return Requests(numbers, RequestTable(people, requests, *columns))
 
 
 def distinct_options(lines: pd.Series) -> tuple[np.ndarray, list[dict[str, str]]]:
@@ -159,8 +204,11 @@ def distinct_options(lines: pd.Series) -> tuple[np.ndarray, list[dict[str, str]]
         MODELLED - {"time", "array", "dependency"},
         dict[tuple[tuple[str, str], ...], int](),
     )
-    sets = (tuple(item for item in options_of(text).items() if item[0] in read) for text in texts)
-    of_text = np.array([numbers.setdefault(one, len(numbers)) for one in sets], np.int64)
+    sets = (
+        tuple(item for item in options_of(text).items() if item[0] in read)
+        for text in texts.tolist()
+    )
+    of_text = np.array([numbers.setdefault(one, len(numbers)) for one in sets], np.int32)
     return of_text[codes], [dict(one) for one in numbers]
 
 

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from batwise.workloads.others import CANCELLED_AFTER, RAN
-from batwise.workloads.schema import column
+from batwise.workloads.schema import stored
 
 JOINED = "later run of a preempted job"
 """The reason under which the other rows are counted as dropped."""
@@ -20,7 +20,7 @@ def base_ids(jobs: pd.DataFrame) -> pd.Series:
 
 def with_runs_joined(jobs: pd.DataFrame) -> pd.DataFrame:
     """Each job keeps its first row, with the runtime, state and `counted` of its last."""
-    preempted = column(jobs, "state") == "PREEMPTED"
+    preempted = stored(jobs, "state") == "PREEMPTED"
     if not preempted.any():
         return jobs
     ids = base_ids(jobs).astype(str)

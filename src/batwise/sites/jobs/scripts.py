@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from batwise.sites.jobs.requests import INFERRED, distinct_options
-from batwise.workloads.schema import column
+from batwise.workloads.alike import numbered
+from batwise.workloads.schema import column, stored
 
 _SAME_SCRIPT = (
     *("user", "group", "qos", "walltime", "requested_procs", "requested_nodes"),
@@ -22,14 +23,14 @@ _LATE = 2.0
 
 def with_inferred_options(jobs: pd.DataFrame) -> pd.DataFrame:
     """With the column INFERRED, a command line of those options, if there are any."""
-    codes, said = distinct_options(column(jobs, "submit_line"))
+    codes, said = distinct_options(stored(jobs, "submit_line"))
 
     def lacks(*names: str) -> np.ndarray:
         silent = np.array([not options.keys() & names for options in said], bool)[codes]
         return silent & ~column(jobs, "script_read").to_numpy()
 
-    alike = pd.DataFrame({name: column(jobs, name) for name in _SAME_SCRIPT}).assign(said=codes)
-    script = alike.groupby(list(alike), sort=False, dropna=False).ngroup()
+    alike = [*(stored(jobs, name) for name in _SAME_SCRIPT), pd.Series(codes)]
+    script = pd.Series(numbered(alike)[0], jobs.index)
     found = [
         _spreading(jobs, script)[
             lambda some: lacks("nodes", "ntasks", "ntasks-per-node")[some.index]
@@ -47,8 +48,9 @@ def with_inferred_options(jobs: pd.DataFrame) -> pd.DataFrame:
 def _spreading(jobs: pd.DataFrame, script: pd.Series) -> pd.Series:
     """A job that held more nodes than it asked for had `-n` without `-N`."""
     nodes, asked = column(jobs, "nodes"), column(jobs, "requested_nodes")
+    if not (spread := nodes > asked).any():
+        return pd.Series(dtype=str, name=0)
     each = column(jobs, "held_memory") / nodes
-    spread = nodes > asked
     for_node = spread & np.isclose(each, column(jobs, "requested_memory") / asked, rtol=0.005)
     memory = (each.where(for_node) / 1024).groupby(script).transform("max")
     free = spread.groupby(script).transform("any")
@@ -59,15 +61,19 @@ def _spreading(jobs: pd.DataFrame, script: pd.Series) -> pd.Series:
 
 def _partitions(jobs: pd.DataFrame, script: pd.Series) -> pd.Series:
     """A script names several partitions if its jobs keep starting in one after another."""
-    name = column(jobs, "application").str.replace(r"\d+", "", regex=True)
+    codes, called = pd.factorize(stored(jobs, "application"))
+    name = pd.factorize(called.str.replace(r"\d+", "", regex=True))[0][codes]
+    script = pd.Series(numbered([script, pd.Series(name)])[0], jobs.index)
+    each_queue = script.iloc[numbered([script, stored(jobs, "queue")])[1]]
+    script = script[script.isin(each_queue[each_queue.duplicated()])]
+    jobs = jobs.filter(["queue", "submit", "array_id", "submit_line"]).loc[script.index]
     table = pd.DataFrame({"queue": column(jobs, "queue"), "at": jobs["submit"]})
     table["array"] = column(jobs, "array_id")
-    script = script.groupby([script, name], sort=False).ngroup()
     before = table.groupby(script).shift()
     moved = (table["at"] - before["at"] <= _ONE_SITTING) & (table["queue"] != before["queue"])
     often = moved.groupby(script).transform("sum") >= _FEWEST_MOVES
     # Without the line, a `-p` on it would explain them as well.
-    moved &= (table["array"] == before["array"]) | (often & (column(jobs, "submit_line") != ""))
+    moved &= (table["array"] == before["array"]) | (often & (stored(jobs, "submit_line") != ""))
     pairs = pd.concat([table["queue"][moved], before["queue"][moved]])
     names = pairs.groupby(script[pairs.index].to_numpy()).agg(lambda its: ",".join(sorted({*its})))
     return (" -p " + script.map(names).dropna().astype(str)).rename(1)
@@ -90,11 +96,12 @@ def _throttles(jobs: pd.DataFrame) -> pd.Series:
     return pd.concat([pd.Series(dtype=str), *words]).rename(2)
 
 
-def inferred_throttles(jobs: pd.DataFrame) -> pd.Series:
-    """Each job's array throttle, as it is logged or else inferred; 0 if there is none."""
+def arrays_of(jobs: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Each job's array by number, or -1, and its throttle as logged or else inferred, or 0."""
+    arrays = pd.factorize(column(jobs, "array_id"))[0].astype(np.int32)
     throttles = column(jobs, "array_throttle")
     if INFERRED in jobs:
         lines = jobs[INFERRED].astype("category")
         found = lines.cat.categories.str.extract(r"%(\d+)", expand=False).astype(float)
         throttles = throttles.fillna(pd.Series(found.to_numpy()[lines.cat.codes], jobs.index))
-    return throttles.fillna(0)
+    return arrays, throttles.fillna(0).to_numpy(np.int32) * (arrays >= 0)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from batwise.workloads.others import RAN
-from batwise.workloads.schema import column
+from batwise.workloads.schema import column, stored
 
 _ALIKE: tuple[list[str], ...] = (["user", "walltime", "requested_procs"], ["user"], [])
 _FEWEST = 3
@@ -16,13 +16,13 @@ _FEWEST = 3
 
 def whole_runtimes(jobs: pd.DataFrame, preempts: bool) -> np.ndarray:
     """Of all these jobs. Without `preempts`, a run that preemption ended counts as whole."""
-    runtimes, limits = jobs["runtime"].to_numpy().copy(), jobs["walltime"].to_numpy()
+    runtimes, limits = jobs["runtime"].to_numpy(), jobs["walltime"].to_numpy()
     open_ended = np.isnan(runtimes)
     if preempts:
-        open_ended |= (column(jobs, "state") == "PREEMPTED").to_numpy()
+        open_ended |= (stored(jobs, "state") == "PREEMPTED").to_numpy()
     if not open_ended.any():
         return runtimes
-    known = np.fmax(runtimes, jobs.get(RAN, 0))
+    known, runtimes = np.fmax(runtimes, jobs.get(RAN, 0)), runtimes.copy()
     shares = np.clip(np.nan_to_num(known) / limits, 0, 0.999)
     found = np.full(open_ended.sum(), np.nan)
     for names in _ALIKE:

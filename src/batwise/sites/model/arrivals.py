@@ -14,6 +14,7 @@ from batwise.sites.config.site import SiteWorkload, counted
 from batwise.sites.jobs.completing import together
 from batwise.sites.jobs.requests import Requests, requests_of
 from batwise.sites.jobs.requeues import RESTARTED
+from batwise.sites.jobs.scripts import arrays_of
 from batwise.sites.jobs.unfinished import whole_runtimes
 from batwise.sites.kernel.dependencies import Dependencies
 from batwise.sites.kernel.state import Present
@@ -75,8 +76,8 @@ class SiteJobs:
         self.origin = min(0.0, first // 3600 * 3600) if workload.begins == -np.inf else first // 1
         self.begins = workload.begins - self.origin
         self.submit, self._submitted = (
-            table["submit"].to_numpy() - self.origin,
-            submitted - self.origin,
+            times - self.origin if self.origin else times  # which shares the table's memory
+            for times in (table["submit"].to_numpy(), submitted)
         )
         value, self.graph = workload.recorded.settings.value, graph_of(table)
         # A job may outlive its limit by as long as the site takes to end it.
@@ -115,7 +116,7 @@ class SiteJobs:
     def arrivals(
         self, stretch: Stretch, submissions: np.ndarray, walltimes: np.ndarray
     ) -> Arrivals:
-        """Of those jobs, with the others that were there meanwhile. The arguments are for all."""
+        """Of those jobs, with the others that were there meanwhile. The arrays are by request."""
         begins, stop = self.begin_of(stretch), min(stretch.stop or self.counted, self.counted)
         cancelled = self.submit + np.asarray(self.table.get(CANCELLED_AFTER, np.nan))
         present = ~(cancelled <= np.maximum(self.submit, begins))
@@ -136,12 +137,15 @@ class SiteJobs:
             time[depends] = np.maximum(self._submitted[depends], begins)
         rows = np.flatnonzero(present)
         rows = rows[self._order(rows, time[rows])]
-        jobs, submissions = np.zeros(len(rows), ARRIVAL), submissions.take(rows)
+        rows = rows.astype(np.int32)
+        asked = self.requests.numbers[rows]
+        jobs, submissions = np.zeros(len(rows), ARRIVAL), submissions.take(asked)
+        submissions["array"], submissions["throttle"] = (its[rows] for its in arrays_of(self.table))
         submissions["held"], submissions["aged"] = (
             (time - self._submitted)[rows].clip(0),
             aged[rows],
         )
-        jobs["runtime"], jobs["walltime"] = self.runtime[rows], walltimes[rows]
+        jobs["runtime"], jobs["walltime"] = self.runtime[rows], walltimes[asked]
         anchor = max(begins, self.submit[stretch.first]) if stretch.load != 1 else 0.0
         jobs["submit"] = _pressed(time[rows], anchor, stretch.load)
         if running.any():  # they are there from the beginning, with what is left of them

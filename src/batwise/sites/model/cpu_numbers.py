@@ -19,11 +19,16 @@ def allocations_of(kernel: Kernel, runs: np.ndarray) -> Allocations:
     """
     firsts = np.r_[0, np.cumsum(kernel.tables.nodes["cpus"], dtype=np.int64)]
     given = _events(runs), runs, kernel.nodes.grants, firsts
-    ranges = np.zeros(int(runs["grants"].sum()) * 2, _RANGE)
+    ranges = np.zeros(int(runs["grants"].sum()) * 4, _RANGE)  # what is not written costs nothing
     while (count := _number(*given, np.zeros(firsts[-1], np.int32), ranges)) > len(ranges):
         ranges = np.zeros(count, _RANGE)
-    ranges = ranges[:count][np.lexsort((ranges["first"][:count], ranges["row"][:count]))]
-    return Allocations(ranges["row"], ranges["first"], ranges["last"])
+    del given
+    # No two of a run's ranges overlap, so their firsts and their lasts are in the same order.
+    rows = ranges["row"][:count].astype(np.int64) << 32
+    first, last = (
+        np.sort(rows | ranges[end][:count]).astype(np.int32) for end in ("first", "last")
+    )
+    return Allocations(np.sort(ranges["row"][:count]), first, last)
 
 
 def _events(runs: np.ndarray) -> np.ndarray:
@@ -58,9 +63,11 @@ def _number(
                         count, last = _extend(ranges, count, job, last, first, stop - 1), stop - 1
                     continue
                 for cpu in range(first, stop):
-                    if not starts and owners[cpu] == job + 1:
-                        owners[cpu] = 0
-                    elif starts and left and not owners[cpu]:
+                    if not starts:
+                        owners[cpu] *= owners[cpu] != job + 1
+                    elif not left:
+                        break
+                    elif not owners[cpu]:
                         owners[cpu], left = job + 1, left - 1
                         count, last = _extend(ranges, count, job, last, cpu, cpu), cpu
     return count

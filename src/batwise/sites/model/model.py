@@ -3,7 +3,7 @@
 import bisect
 import math
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,8 @@ from batwise.compiling.native import NONE
 from batwise.platforms.outages import Outage, Outages
 from batwise.sites.config.reservations import occurrences
 from batwise.sites.config.site import Partition, Qos, Site
-from batwise.sites.jobs.requests import INFERRED, Request, Requests, requests_of
-from batwise.sites.jobs.scripts import inferred_throttles
+from batwise.sites.jobs.requests import INFERRED, Request, RequestTable, requests_of
+from batwise.sites.jobs.scripts import arrays_of
 from batwise.sites.kernel import limits, tables
 from batwise.sites.kernel.tables import Tables
 from batwise.sites.model import controller, moves
@@ -21,46 +21,12 @@ from batwise.sites.model.accounts import Accounts
 from batwise.sites.model.admission import FixedFactors, forbidden, walltime_thresholds
 from batwise.sites.model.hardware import Hardware, Listed, licences_of
 from batwise.sites.model.preemptees import Preemptees
+from batwise.sites.model.submissions import Admission, Alternatives, Choices, Rules, Submission
+from batwise.workloads.alike import numbered
 from batwise.workloads.schema import column
 
 YEAR = 365 * 86400.0
 """What Slurm plans with for a job without a time limit."""
-
-
-class Submission(NamedTuple):
-    """A row of the kernel's submissions."""
-
-    first_alternative: int = 0
-    alternatives: int = 0
-    association: int = 0
-    array: int = NONE
-    throttle: int = 0
-    reservation: int = NONE
-    procs: int = 1
-    condition: int = NONE
-    first_trigger: int = NONE
-    nice: int = 0
-    held: float = 0.0
-    aged: float = 0.0
-    requeues: bool = True
-    resumes: bool = False
-
-
-class _Rules(NamedTuple):
-    """What holds for a user's jobs under one QOS in one partition."""
-
-    association: int
-    qos: Qos
-    binding: list[Any]
-    """Its limits."""
-    places: list[int]
-    """Of those among the kernel's."""
-    preemptee: int
-    preemptor: int
-    accounts: list[str]
-    """The job's own, and those above it that a partition's lists go by."""
-    treatment: int
-    """Equal for those under which the same requests are allowed."""
 
 
 class SiteModel:
@@ -98,9 +64,10 @@ class SiteModel:
         self.spread, self._requeues = site.settings.spread(), site.settings.value("JobRequeue")
         self._factors = FixedFactors(site)
         self._walls = walltime_thresholds(site, self._recorded_site)
-        self._alternatives: list[tuple[Any, ...]] = []
+        self._alternatives = Alternatives()
         self._known: dict[Any, Any] = {}
         self._treatments: dict[Any, int] = {}
+        self._admissions: dict[Any, Admission] = {}
         # Since 23.11, a partition's lists of accounts cover their subaccounts.
         self._listed_levels = 1 if site.settings.older_than(23, 11) else None
         self._tables: Tables | None = None
@@ -140,7 +107,8 @@ class SiteModel:
             return np.zeros(len(submissions))
         first = made.alternatives[submissions["first_alternative"]]
         held = np.column_stack([first["shape"], first["partition"], submissions["procs"]])
-        distinct, numbers = np.unique(held, axis=0, return_inverse=True)
+        numbers, firsts = numbered([*map(pd.Series, held.T)])
+        distinct = held[firsts]
         amounts, rule = made.asked[distinct[:, 0]], self.settings["billing"]
         amounts[:, tables.CPUS] = distinct[:, 2]
         pairs = zip(amounts.tolist(), made.prices[distinct[:, 1]].tolist(), strict=True)
@@ -149,7 +117,7 @@ class SiteModel:
 
     def tables(self) -> Tables:
         """For every submission that has been made so far."""
-        sizes = len(self._alternatives), len(self.accounts.associations)
+        sizes = self._alternatives.count, len(self.accounts.associations)
         old = self._tables
         if old is None or sizes != (len(old.alternatives), len(old.associations)):
             hardware, width = self.hardware, len(self.hardware.resources.names)
@@ -163,7 +131,7 @@ class SiteModel:
                 _extended(old and old.shapes, hardware.shapes, tables.SHAPE),
                 _extended(old and old.asked, hardware.asked, np.dtype((float, width))),
                 _extended(old and old.gres, hardware.gres, np.dtype((np.int32, width))),
-                _extended(old and old.alternatives, self._alternatives, tables.ALTERNATIVE),
+                self._alternatives.table(),
                 _extended(old and old.limits, self.accounts.rules, tables.LIMIT),
                 old.associations
                 if old and len(old.associations) == sizes[1]
@@ -178,52 +146,66 @@ class SiteModel:
 
     def submissions(self, jobs: pd.DataFrame) -> np.ndarray:
         """A row for each of a log's jobs. One that can never run has no alternatives."""
-        return self.admitted(
-            jobs.drop(columns=INFERRED, errors="ignore"), requests_of(jobs, self._recorded_site)
-        )[0]
-
-    def admitted(
-        self, jobs: pd.DataFrame, requests: Requests
-    ) -> tuple[np.ndarray, np.ndarray, pd.Series]:
-        """Logged jobs' submissions and time limits, and by row why any can never run."""
-        numbers, asked = requests
-        new, old = (
-            (site.moves, site.partitions, site.qos, site.associations, site.enforces_limits())
-            for site in (self.site, self._recorded_site)
+        numbers, asked = requests_of(jobs, self._recorded_site)
+        submissions = self.admitted(asked)[0].take(numbers)
+        submissions["array"], submissions["throttle"] = arrays_of(
+            jobs.drop(columns=INFERRED, errors="ignore")
         )
-        moved = asked if new == old else [*map(self._as_changed, asked)]
-        answers = [self.submission(request, logged=True) for request in moved]
-        rows = [Submission() if isinstance(answer, str) else answer for answer in answers]
-        distinct, walltimes = (
-            np.array(rows, tables.SUBMISSION),
-            np.array([r.walltime for r in moved]),
-        )
-        distinct["resumes"] = walltimes < [request.walltime for request in asked]
-        submissions = distinct.take(numbers)
-        submissions["array"] = pd.factorize(column(jobs, "array_id"))[0]
-        submissions["throttle"] = inferred_throttles(jobs) * (submissions["array"] != NONE)
         submissions["held"] = (jobs["submit"] - column(jobs, "submitted")).clip(lower=0)
-        refused = np.flatnonzero(submissions["alternatives"] == 0)
-        refusals = pd.Series([answers[n] for n in numbers[refused]], refused, dtype=object)
-        return submissions, walltimes[numbers], refusals
+        return submissions
 
-    def _as_changed(self, request: Request) -> Request:
-        """What the user would ask for at the changed site: maybe elsewhere, and for no longer than
-        it allows. A job that needs longer then runs in parts."""
+    def admitted(self, asked: RequestTable) -> tuple[np.ndarray, np.ndarray, dict[int, str]]:
+        """Logged requests' submissions and time limits, and by number why any can never run.
+
+        Those jobs did run, so a rule that would have refused one then was waived or is newer.
+        """
+        moved = RequestTable.of(map(self._moved, asked)) if self.site.moves else asked
+        whose, firsts = moved.by_choices()
+        examples = [moved[n]._replace(walltime=math.inf) for n in firsts.tolist()]
+        choices = [*map(self._choices, examples)]
+        walltimes = np.minimum(moved.walltimes, self._cut_limits(examples)[whose])
+        limits = np.minimum(walltimes, YEAR)
+        if (unlimited := ~np.isfinite(walltimes)).any():
+            limits[unlimited] = np.array([*map(self.walltime, examples)])[whose[unlimited]]
+
+        def admission(number: int, logged: bool) -> Admission:
+            return self._admission(moved[number]._replace(walltime=float(limits[number])), logged)
+
+        treatments = np.array([one.treatment for one in choices], np.int32)[whose]
+        lengths = limits if self._walls is None else np.searchsorted(self._walls, limits)
+        which, firsts = numbered([*map(pd.Series, (treatments, moved.form_numbers, lengths))])
+        admissions = [admission(number, False) for number in firsts.tolist()]
+        refused = np.flatnonzero(np.array([not one.ways for one in admissions], bool)[which])
+        waived = {number: admission(number, True) for number in refused.tolist()}
+        which[refused] = len(admissions) + np.arange(len(refused))
+        admissions += waived.values()
+        submissions = self._alternatives.submit(choices, admissions, whose, which)
+        submissions["resumes"] = walltimes < asked.walltimes
+        return submissions, walltimes, {n: one.refusal for n, one in waived.items() if not one.ways}
+
+    def _moved(self, request: Request) -> Request:
+        """What the user would ask for at the changed site."""
         for move in self.site.moves:
             if moves.applies(move, request, self._default):
                 other = moves.moved(move, request)
-                request = request if isinstance(self.submission(other), str) else other
-        longest = self._longest(request)
-        return request._replace(walltime=longest) if 0 < longest < request.walltime else request
+                request = other if self._admission(other, False).ways else request
+        return request
 
-    def _longest(self, request: Request) -> float:
-        """The longest time limit that any of its partitions allows, if that has been cut."""
-        key = "longest", *request[:4]
-        if key not in self._known:
-            new, old = (model._allowed_time(request) for model in (self, self._recorded))
-            self._known[key] = new if new < old else math.inf
-        return self._known[key]
+    def _cut_limits(self, requests: list[Request]) -> np.ndarray:
+        """The longest time limit that each may have, if that has been cut, else infinity.
+
+        A job that needs longer then runs in parts.
+        """
+        new, old = (
+            (site.partitions, site.qos, site.associations, site.enforces_limits())
+            for site in (self.site, self._recorded_site)
+        )
+        longest = np.full(len(requests), math.inf)
+        for number, request in enumerate(requests if new != old else ()):
+            allowed = self._allowed_time(request)
+            if allowed < self._recorded._allowed_time(request):
+                longest[number] = allowed
+        return longest
 
     def _allowed_time(self, request: Request) -> float:
         longest = 0.0
@@ -235,16 +217,23 @@ class SiteModel:
             longest = max(longest, min(walls, default=math.inf))
         return longest or math.inf
 
-    def submission(self, request: Request, logged: bool = False) -> Submission | str:
-        """A request's row, or why it can never run.
+    def submission(self, request: Request) -> Submission | str:
+        """A request's row, or why it can never run."""
+        choices, admission = self._choices(request), self._admission(request, False)
+        key = "submission", choices.number, admission.number
+        if admission.ways and key not in self._known:
+            (row,) = self._alternatives.submit([choices], [admission], *np.zeros((2, 1), int))
+            self._known[key] = Submission(*row.tolist())
+        return admission.refusal or self._known[key]
 
-        A `logged` job did run, so a rule that would have refused it then was waived or is newer.
-        """
-        walltime = self.walltime(request)
-        key = request[:4], self._length(walltime), request[5:], logged  # `walltime` is the fifth
-        if (known := self._known.get(key)) is None:
-            timed = request if walltime == request.walltime else request._replace(walltime=walltime)
-            known = self._known[key] = self._submission(timed, logged)
+    def _admission(self, request: Request, logged: bool) -> Admission:
+        walltime, choices = self.walltime(request), self._choices(request)
+        if walltime != request.walltime:
+            request = request._replace(walltime=walltime)
+        waived = self._recorded._refuses(request) if logged else (False,) * len(choices.rules)
+        key = choices.treatment, self._length(walltime), request[5:], waived  # after `walltime`
+        if (known := self._admissions.get(key)) is None:
+            known = self._admissions[key] = self._admit(request, choices, waived)
         return known
 
     def _length(self, walltime: float) -> float:
@@ -264,38 +253,61 @@ class SiteModel:
         usual = partition.default_time
         return usual if usual < math.inf else min([*walls, partition.max_time, YEAR])
 
-    def _submission(self, request: Request, logged: bool) -> Submission | str:
-        names = dict.fromkeys((request.partitions or self._default).split(","))
-        each_qos = [request]
-        if "," in request.qos:
-            each_qos = [request._replace(qos=qos) for qos in dict.fromkeys(request.qos.split(","))]
-        answers = [
-            (one, name, self._answer(one, name, False)) for name in names for one in each_qos
-        ]
-        shapes: list[Any] = [way for way in answers if not isinstance(way[2], str)]
-        if logged and not shapes:
-            answers = [
-                (one, name, self._answer(one, name, True) if waived else answer)
-                for one, name, answer in answers
-                for waived in [isinstance(self._recorded._answer(one, name, False), str)]
-            ]
-            shapes = [way for way in answers if not isinstance(way[2], str)]
-        if not shapes:
-            return str(answers[0][2])
-        first = len(self._alternatives)
-        self._alternatives += [self._alternative(*way) for way in shapes]
-        _, name, shape = shapes[0]
-        association = self.accounts.number(request.user, request.account, name)
-        reservation = self._names.get(request.reservation, NONE)
-        return Submission(
-            *(first, len(shapes), association),
-            reservation=reservation,
-            procs=shape.held_cpus,
+    def _choices(self, request: Request) -> Choices:
+        key = request[:4], request.licences
+        if (known := self._known.get(key)) is None:
+            rules: list[Rules | str] = []
+            for name in dict.fromkeys((request.partitions or self._default).split(",")):
+                for qos in dict.fromkeys(request.qos.split(",")):
+                    if name in self._partitions:
+                        partition = self.site.partitions[self._partitions[name]]
+                        rules.append(self._rules(request._replace(qos=qos), partition))
+                    else:
+                        rules.append(
+                            f"there is no partition {name}"
+                            if name
+                            else "there is no default partition"
+                        )
+            alike = tuple(one if isinstance(one, str) else one.treatment for one in rules)
+            treatment = self._treatments.setdefault(alike, len(self._treatments))
+            known = self._known[key] = Choices(len(self._known), rules, treatment)
+        return known
+
+    def _refuses(self, request: Request) -> tuple[bool, ...]:
+        """For each of its choices."""
+        allowed = {choice for choice, *_ in self._admission(request, False).ways}
+        return tuple(n not in allowed for n in range(len(self._choices(request).rules)))
+
+    def _admit(self, request: Request, choices: Choices, waived: tuple[bool, ...]) -> Admission:
+        shapes = [self._shape(request, *pair) for pair in zip(choices.rules, waived, strict=True)]
+        ways, procs = [], 0
+        for choice, (rules, shape) in enumerate(zip(choices.rules, shapes, strict=True)):
+            if not (isinstance(rules, str) or isinstance(shape, str)):
+                own = self.accounts.associations[rules.association].priority
+                priority = self._factors.total(request, shape, rules.partition, rules.qos, own)
+                ways.append((choice, shape.row, priority))
+                procs = procs or shape.held_cpus
+        if not ways:
+            return Admission(len(self._admissions), ways, Submission(), str(shapes[0]))
+        submission = Submission(
+            alternatives=len(ways),
+            reservation=self._names.get(request.reservation, NONE),
+            procs=procs,
             nice=max(-(2**31), min(request.nice, 2**31 - 1)),
             requeues=self._requeues if request.requeue is None else request.requeue,
         )
+        return Admission(len(self._admissions), ways, submission)
 
-    def _rules(self, request: Request, partition: Partition) -> _Rules:
+    def _shape(self, request: Request, rules: Rules | str, waived: bool) -> Listed | str:
+        if isinstance(rules, str):
+            return rules
+        shape = self.hardware.shape(request, rules.partition, rules.preemptor)
+        if waived or isinstance(shape, str):
+            return shape
+        given = rules.partition, rules.accounts, rules.qos, rules.binding, self._licences
+        return forbidden(request, shape, *given) or shape
+
+    def _rules(self, request: Request, partition: Partition) -> Rules:
         key = request.user, request.account, request.qos, partition.name, request.licences
         if key not in self._known:
             number = self.accounts.number(request.user, request.account, partition.name)
@@ -314,37 +326,14 @@ class SiteModel:
             accounts = self.site.lineage(association.account)[: self._listed_levels]
             lists = partition.allowed_accounts, partition.denied_accounts
             caps = [(isinstance(owner, tuple) and owner[0], *rest) for owner, *rest in binding]
-            alike = partition.name, name, preemptor, *caps, *accounts * (lists != (("all",), ()))
+            alike = partition.name, name, preemptor, association.priority, *caps
+            alike += tuple(accounts * (lists != (("all",), ())))
             treatment = self._treatments.setdefault(alike, len(self._treatments))
-            given = number, own, binding, places, preemptee, preemptor, accounts, treatment
-            self._known[key] = _Rules(*given)
+            where = self._partitions[partition.name], component, min(partition.tier, 65535)
+            row = 0, *where, preemptee, *places, "NORESERVE" not in own.flags, 0.0, own.usage_factor
+            given = number, partition, own, binding, preemptor, accounts, row, treatment
+            self._known[key] = Rules(*given)
         return self._known[key]
-
-    def _answer(self, request: Request, name: str, waived: bool) -> Listed | str:
-        if name not in self._partitions:
-            return f"there is no partition {name}" if name else "there is no default partition"
-        partition = self.site.partitions[self._partitions[name]]
-        rules = self._rules(request, partition)
-        key = rules.treatment, waived, self._length(request.walltime), request[5:]
-        if (answer := self._known.get(key)) is None:
-            answer = self.hardware.shape(request, partition, rules.preemptor)
-            if not (waived or isinstance(answer, str)):
-                given = partition, rules.accounts, rules.qos, rules.binding, self._licences
-                answer = forbidden(request, answer, *given) or answer
-            self._known[key] = answer
-        return answer
-
-    def _alternative(self, request: Request, name: str, shape: Listed) -> tuple[Any, ...]:
-        number = self._partitions[name]
-        partition = self.site.partitions[number]
-        rules = self._rules(request, partition)
-        association = self.accounts.associations[rules.association]
-        return (
-            *(shape.row, number, self.hardware.components[number], min(partition.tier, 65535)),
-            *(rules.preemptee, *rules.places, "NORESERVE" not in rules.qos.flags),
-            self._factors.total(request, shape, partition, rules.qos, association.priority),
-            rules.qos.usage_factor,
-        )
 
 
 def _extended(old: np.ndarray | None, rows: list[Any], layout: np.dtype) -> np.ndarray:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from batwise.drivers.embedded import loop
 from batwise.drivers.embedded.engine import Engine
-from batwise.drivers.embedded.run import labelled
+from batwise.drivers.embedded.run import kinds_of, labelled
 from batwise.drivers.estimates import LogEstimates
 from batwise.errors import BatwiseError, warn
 from batwise.files.plugins import blaming
@@ -69,13 +69,12 @@ class SiteRuns:
             self.jobs.runtime = np.minimum(self.jobs.runtime, workload.jobs["walltime"].to_numpy())
         epoch, span = (workload.epoch or 0.0) + self.jobs.origin, self.jobs.submit.max() + YEAR / 10
         self.model = SiteModel(workload.site, epoch, span, workload.recorded, boot_time(workload))
-        self._submissions, self._walltimes, refusals = self.model.admitted(
-            self.jobs.table, self.jobs.requests
-        )
+        numbers, asked = self.jobs.requests
+        self._submissions, self._walltimes, why = self.model.admitted(asked)
         if self._gpu_cluster:
-            numbers, asked = self.jobs.requests
-            refusals[:] = [lacking(asked[number]) for number in numbers[refusals.index]]
-            self._submissions["procs"] = workload.jobs["procs"].clip(upper=MAX_PROCS)
+            why = {number: lacking(asked[number]) for number in why}
+        rows = np.flatnonzero((self._submissions["alternatives"] == 0)[numbers])
+        refusals = pd.Series([why[number] for number in numbers[rows].tolist()], rows, dtype=object)
         self.refusals = refusals[refusals.index < self.jobs.counted]
         """Why each counted job that can never run cannot, by its row."""
         self._latest: tuple[Stretch, Arrivals] | None = None
@@ -90,6 +89,10 @@ class SiteRuns:
     def arrivals(self, stretch: Stretch = WHOLE) -> Arrivals:
         if self._latest is None or self._latest[0] != stretch:
             arrivals = self.jobs.arrivals(stretch, self._submissions, self._walltimes)
+            if self._gpu_cluster:
+                procs = self.jobs.table["procs"].clip(upper=MAX_PROCS).to_numpy()[arrivals.rows]
+                arrivals.submissions["procs"] = arrivals.jobs["procs"] = procs
+                arrivals.jobs["kind"] = kinds_of(arrivals.jobs)
             begins = self.jobs.begin_of(stretch)
             if self.model.settings["share_weight"] and (begins > -np.inf or self.model.site.usage):
                 at = max(begins, 0.0)
@@ -100,7 +103,9 @@ class SiteRuns:
 
     def usage(self, time: float) -> np.ndarray:
         """Each association's, by the log."""
-        return starting_usage(self.model, self._submissions, *self.jobs.logged_runs(), time)
+        numbers, known = self.jobs.requests.numbers, self._submissions
+        billed = known["association"][numbers], self.model.usage_rates(known)[numbers]
+        return starting_usage(self.model, *billed, *self.jobs.logged_runs(), time)
 
     def run(
         self,

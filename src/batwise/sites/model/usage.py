@@ -13,15 +13,20 @@ _ERROR = 0.03
 
 
 def starting_usage(
-    model: SiteModel, submissions: np.ndarray, starts: np.ndarray, ends: np.ndarray, now: float
+    model: SiteModel,
+    owners: np.ndarray,
+    rates: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    now: float,
 ) -> np.ndarray:
     """From what these jobs had used by then, and what more sshare shows than all of them explain.
 
-    Their times are the logged ones, on the model's clock.
+    Each has an association and a rate of usage. Their times are the logged, on the model's clock.
     """
     site, resets, ran = model.site, model.tables().resets, np.isfinite(starts)
-    half_life, rates = float(model.settings["half_life"]), model.usage_rates(submissions)[ran]
-    owners, starts, ends = submissions["association"][ran], starts[ran], ends[ran]
+    half_life = float(model.settings["half_life"])
+    owners, rates, starts, ends = owners[ran], rates[ran], starts[ran], ends[ran]
 
     def used_by(time: float) -> np.ndarray:
         since = resets[resets <= time].max(initial=-np.inf)

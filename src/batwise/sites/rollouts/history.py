@@ -16,7 +16,8 @@ from batwise.sites.config.site import Site
 from batwise.sites.jobs.requests import Request, requests_of
 from batwise.sites.kernel.state import Present
 from batwise.sites.kernel.tables import SUBMISSION
-from batwise.sites.model.model import YEAR, SiteModel, Submission
+from batwise.sites.model.model import YEAR, SiteModel
+from batwise.sites.model.submissions import Submission
 from batwise.sites.rollouts.queue import PLACEMENT, ROLLOUTS, Jobs, SiteQueue
 from batwise.sites.rollouts.usage import Usage
 from batwise.workloads.schema import column
@@ -84,7 +85,7 @@ class SiteHistory:
                 submissions[name][waiting] = rows[name][inverse]
         if "nice" in details:
             submissions["nice"] = details["nice"].fillna(0)
-        self._walltime = np.array([model.walltime(each) for each in self._requests])[self._numbers]
+        self._walltime = np.array([*map(model.walltime, self._requests)])[self._numbers]
 
     def request(self, position: int) -> Request:
         return self._requests[self._numbers[position]]

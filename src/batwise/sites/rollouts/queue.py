@@ -13,8 +13,9 @@ import numpy as np
 from batwise.drivers.embedded.loop import ARRIVAL
 from batwise.sites.kernel.state import REASONS, Present
 from batwise.sites.kernel.tables import SUBMISSION
-from batwise.sites.model.model import SiteModel, Submission
+from batwise.sites.model.model import SiteModel
 from batwise.sites.model.run import run_arrivals
+from batwise.sites.model.submissions import Submission
 
 ROLLOUTS = 15
 _WORK, _SIZE_PER_WORK = 400_000, 75

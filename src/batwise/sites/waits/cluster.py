@@ -19,7 +19,8 @@ from batwise.prediction.wait.names import NEWCOMER
 from batwise.prediction.wait.question import Question, answer_of, likely, noted, roughly
 from batwise.sites.jobs.requests import Request
 from batwise.sites.kernel.tables import Tables
-from batwise.sites.model.model import YEAR, Submission
+from batwise.sites.model.model import YEAR
+from batwise.sites.model.submissions import Submission
 from batwise.sites.rollouts.history import SiteHistory, default_partition, open_submission
 from batwise.sites.rollouts.queue import Plan, Rollouts
 from batwise.sites.waits.requests import SiteRules

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from batwise.workloads import clocks, schema
 from batwise.workloads.ids import as_numbers
-from batwise.workloads.records import UNFINISHED, Records
+from batwise.workloads.records import UNFINISHED, Records, compacted
 from batwise.workloads.tables import fields, spellings
 from batwise.workloads.tables.arrays import array_columns
 from batwise.workloads.tables.cells import Cells
@@ -27,17 +27,19 @@ _LEAST_SUSPENSION = 2
 def parse_records(cells: Cells, zone: zoneinfo.ZoneInfo | None) -> Records:
     """One record for each job, or each run of a requeued job. Job steps are left out."""
     cells.drop(_steps(cells))
-    ids = _ids(cells)
-    columns: dict[str, Any] = {"id": ids, **resources(cells), **array_columns(cells)}
+    ids, identified = _ids(cells), _identified(cells)
+    columns: dict[str, Any] = {"id": ids, **array_columns(cells)}
+    cells.release("id", "slurm_id")
+    columns |= compacted(resources(cells))
     cells.release("requested_tres", "held_tres", "procs", "allocated", "nodes", "memory")
     order = (
         ids.to_numpy(float) if ids is not None and ids.dtype.kind == "i" else fields.unknown(cells)
     )
     columns |= _times(cells, zone, fields.first_positive(columns["array_id"], order))
     cells.release("start", "end", "runtime", "state")
-    for name in (*schema.LABELS, "submit_line", "node_list"):
+    for name in (*schema.LABELS, "node_list"):
         columns[name] = fields.labels(cells, name) if name in cells else None
-    for name in ("qos", "requested_qos", "constraints", "reservation", "cluster"):
+    for name in ("qos", "requested_qos", "constraints", "reservation", "cluster", "submit_line"):
         columns[name] = fields.categories(cells, name) if name in cells else None
     submit = columns["submit"]
     dated = bool(np.isfinite(submit).any() and np.nanmin(submit) >= FIRST_DATE)
@@ -49,8 +51,7 @@ def parse_records(cells: Cells, zone: zoneinfo.ZoneInfo | None) -> Records:
         len(cells.lines),
         epoch=0.0 if dated else None,
         own_origin=not dated,
-        identified=_identified(cells)
-        & ((columns.get("tasks", 1) == 1) | np.isnan(columns["start"])),
+        identified=identified & ((columns.get("tasks", 1) == 1) | np.isnan(columns["start"])),
         notes=cells.notes,
     )
 

@@ -31,10 +31,9 @@ def array_columns(cells: Cells) -> dict[str, np.ndarray]:
         columns["array_throttle"][rows[~whole]] = _throttles(ranges, r"%(?P<it>\d{1,9})")
         columns["tasks"] = np.ones(len(cells.lines), "int32")
         columns["tasks"][rows[~whole]] = ranges.numbers(_task_count)
-    if "submit_line" in cells and (rows := np.flatnonzero(_has(cells, "submit_line", "%"))).size:
-        asked = _throttles(Distinct.of(cells["submit_line"].take(rows)), _THROTTLE_OPTION)
-        throttles = columns["array_throttle"] = columns["array_throttle"].copy()
-        throttles[rows] = np.where(np.isnan(throttles[rows]), asked, throttles[rows])
+    if "submit_line" in cells and holds((lines := cells.distinct("submit_line")).values, "%"):
+        asked, throttles = _throttles(lines, _THROTTLE_OPTION), columns["array_throttle"]
+        columns["array_throttle"] = np.where(np.isnan(throttles), asked, throttles)
     columns["het_job_id"] = fields.lenient_numbers(cells, "het_job_id", _index)
     if "slurm_id" in cells and _has(cells, "slurm_id", "+").any():
         leaders = Distinct.of(cells["slurm_id"]).extract(r"^\s*(?P<it>\d+)\+\d+\s*$")

@@ -11,17 +11,21 @@ import pyarrow as pa
 from batwise.workloads.allocator import release_memory
 from batwise.workloads.errors import LogError
 from batwise.workloads.tables.columns import Column, Layout
-from batwise.workloads.tables.texts import LONG_TEXT, TEXT
+from batwise.workloads.tables.texts import LONG_TEXT, TEXT, Distinct
 
 Row = tuple[int, Sequence[str]]
 """A line's number and its cells."""
+_REPEATS = 3
 
 
 @dataclass
 class Cells:
     found: dict[str, Column]
     columns: dict[int, pa.ChunkedArray]
-    """By position in the table: those that hold a field, and the first."""
+    """By position in the table: those that hold a field, and the first.
+
+    One that repeats itself is kept as Arrow's dictionary, in a fraction of the memory.
+    """
     lines: np.ndarray
     place: str = "line {}"
     notes: list[str] = field(default_factory=list)
@@ -32,9 +36,18 @@ class Cells:
         cls, parts: Iterable[tuple[pa.Table, np.ndarray]], found: dict[str, Column]
     ) -> "Cells":
         """Join tables, each with its line numbers, whose columns are named by position."""
-        tables, lines = zip(table_of([], found), *parts, strict=True)
-        table = pa.concat_tables(tables)
-        columns = dict(zip(map(int, table.column_names), table.columns, strict=True))
+        chunks: dict[int, list[pa.Array]] = {at: [] for at in positions_of(found)}
+        lines = [np.zeros(0, "int32")]
+        for table, numbers in parts:
+            lines.append(numbers.astype("int32"))
+            for at, its in chunks.items() if len(table) else ():
+                chunk = table[str(at)].combine_chunks()
+                if at and not (its and its[0].type == TEXT):
+                    encoded = chunk.dictionary_encode()
+                    if its or _REPEATS * len(encoded.dictionary) < len(chunk):
+                        chunk = encoded
+                its.append(chunk)
+        columns = {at: pa.chunked_array(its, None if its else TEXT) for at, its in chunks.items()}
         return cls(found, columns, np.concatenate(lines))
 
     @classmethod
@@ -52,7 +65,13 @@ class Cells:
         return name in self.found
 
     def __getitem__(self, name: str) -> pa.ChunkedArray:
-        return self.columns[self.found[name].position]
+        return self.columns[self.found[name].position].cast(TEXT)
+
+    def distinct(self, name: str) -> Distinct:
+        return Distinct.of(self.columns[self.found[name].position])
+
+    def some(self, name: str, rows: slice) -> pa.ChunkedArray:
+        return self.columns[self.found[name].position][rows].cast(TEXT)
 
     def __setitem__(self, name: str, column: pa.ChunkedArray) -> None:
         self.columns[self.found[name].position] = column

@@ -48,9 +48,7 @@ def labels(cells: Cells, name: str) -> pd.Series:
 
 
 def categories(cells: Cells, name: str, convert: Callable[[str], str] = str) -> pd.Categorical:
-    return Distinct.of(cells[name]).categories(
-        lambda text: "" if text in _NO_LABEL else convert(text)
-    )
+    return cells.distinct(name).categories(lambda text: "" if text in _NO_LABEL else convert(text))
 
 
 def numbers(
@@ -62,7 +60,7 @@ def numbers(
     """A field as numbers. `quickly` converts all distinct values at once, or leaves NaN."""
     if name not in cells:
         return unknown(cells)
-    column = Distinct.of(cells[name])
+    column = cells.distinct(name)
     try:
         return column.numbers(convert, quickly(column.values) if quickly else None)
     except BadValue as error:
@@ -75,7 +73,7 @@ def lenient_numbers(
     """A field that a run can do without. What cannot be read is unknown, with a warning."""
     if name not in cells:
         return unknown(cells)
-    column = column or Distinct.of(cells[name])
+    column = column or cells.distinct(name)
     try:
         return column.numbers(convert)
     except BadValue as error:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from batwise.workloads.tables import fields, spellings
 from batwise.workloads.tables.cells import Cells
 from batwise.workloads.tables.fields import first_positive, lenient_numbers
-from batwise.workloads.tables.texts import Distinct, matching
+from batwise.workloads.tables.texts import matching
 from batwise.workloads.tables.tres import Tres, gpu_type, licenses, others
 
 
@@ -114,7 +114,8 @@ def _either(*choices: pd.Categorical | None) -> pd.Categorical | None:
 def _said_exclusive(cells: Cells) -> np.ndarray:
     said = fields.numbers(cells, "exclusive", spellings.yes) == 1
     if "submit_line" in cells:
-        said |= matching(cells["submit_line"], r" --exclusive( |$)")
+        lines = cells.distinct("submit_line")
+        said |= matching(lines.values, r" --exclusive( |$)").take(lines.codes)
     return said
 
 
@@ -153,7 +154,7 @@ def memory_requests(
         return each, first_positive(total, each * procs)
     # Before 21.08, sacct marks a request as for each core or node; since, it gives the total.
     unit = cells.found["memory"].unit
-    requests = Distinct.of(cells["memory"])
+    requests = cells.distinct("memory")
     if unit is None:
         requests = requests.apply(_unflagged)
     size = lenient_numbers(

@@ -19,7 +19,7 @@ def drop_totals(cells: Cells) -> None:
     """Leave out a row that is labelled as a total and has no user, or that sums the others."""
     totals = matching(cells.columns[0], _SUMMARY, ~is_digit(initials(cells.columns[0])))
     texts = [name for name in ("user", "state", "queue") if name in cells]
-    for name in [name for name in texts if cells.found[name].position > 0][:1]:
+    for name in [name for name in texts if cells.found[name].position > 0][: int(totals.any())]:
         totals = matching(cells[name], r"^\s*$", totals)
     if len(totals) > 2 and _last_is_the_sum(cells):
         totals[-1] = True
@@ -34,10 +34,12 @@ def _last_is_the_sum(cells: Cells) -> bool:
     size = next((name for name in ("procs", "allocated") if name in cells), None)
     if size is None or "submit" not in cells:
         return False
-    blank = [cells[name][-1].as_py().strip() == "" for name in ("id", "user") if name in cells]
-    summed = [size, "submit"] if cells["submit"][-1].as_py().strip() else [size]
+    names = {"id", "user", "submit", size} & cells.found.keys()
+    row = {name: cells.some(name, slice(-1, None))[0].as_py().strip() for name in names}
+    blank = [row[name] == "" for name in ("id", "user") if name in cells]
+    summed = [size, "submit"] if row["submit"] else [size]
     try:
-        last = [spellings.number(cells[name][-1].as_py().strip()) for name in summed]
+        last = [spellings.number(row[name]) for name in summed]
         if not (any(blank) or len(cells.lines) > 5) or last[0] < len(cells.lines) - 1:
             return False
         return all(
@@ -55,7 +57,7 @@ def refuse_grouped_thousands(cells: Cells, *, decimal_commas: bool) -> None:
     in a measured time are taken for milliseconds.
     """
     names = (name for name in (*INSTANTS, *DURATIONS, *COUNTS, *SIZES) if name in cells)
-    samples = {name: each for name in names if holds(each := cells[name][:_SAMPLE], ".")}
+    samples = {name: each for name in names if holds(each := cells.some(name, slice(_SAMPLE)), ".")}
     decimal = r"^\s*-?(\d*\.(\d{1,2}|\d{4,})|(0|\d{4,})\.\d+)\s*$"
     if any(matching(each, decimal).any() for each in samples.values()):
         return

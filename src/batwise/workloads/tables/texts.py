@@ -85,9 +85,13 @@ class Distinct(NamedTuple):
 
     @classmethod
     def of(cls, column: Texts) -> "Distinct":
-        encoded = pa.chunked_array(column.dictionary_encode())
-        if not len(encoded):
+        if not len(column):
             return cls(pa.array([], TEXT), np.empty(0, "int32"))
+        if pa.types.is_dictionary(column.type):  # which may have values of rows that are gone
+            encoded = column.unify_dictionaries()
+            used = cls.of(pa.chunked_array([chunk.indices for chunk in encoded.chunks]))
+            return cls(encoded.chunks[0].dictionary.take(used.values), used.codes)
+        encoded = pa.chunked_array(column.dictionary_encode())
         codes = np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks])
         return cls(encoded.chunks[-1].dictionary, codes)
 

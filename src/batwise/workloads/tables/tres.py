@@ -22,7 +22,7 @@ class Tres:
 
     def __init__(self, cells: Cells, name: str) -> None:
         self.cells, self.name = cells, name
-        self.lists = Distinct.of(_without_energy(cells[name])) if name in cells else None
+        self.lists = _without_energy(cells, name) if name in cells else None
 
     def amount(self, resource: str, convert: Callable[[str], float]) -> np.ndarray:
         amounts = self.lists and self.lists.extract(rf"(?:^|,){resource}=(?P<it>[^,]*)")
@@ -43,12 +43,13 @@ class Tres:
         return self._generic and self._generic.categories(convert)
 
 
-def _without_energy(lists: pa.ChunkedArray) -> pa.ChunkedArray:
+def _without_energy(cells: Cells, name: str) -> Distinct:
     """The lists without each job's count of joules, which would make every one distinct."""
-    if not matching(lists[len(lists) // 2 :][:1000], "energy=").any():
-        return lists
+    middle = len(cells.lines) // 2
+    if not matching(cells.some(name, slice(middle, middle + 1000)), "energy=").any():
+        return cells.distinct(name)
     chunks = []
-    for chunk in lists.chunks:
+    for chunk in cells[name].chunks:
         halves = pc.split_pattern(chunk, "energy=", max_splits=1)
         rest = pc.ascii_ltrim(halves.flatten(), "0123456789")
         chunks.append(
@@ -56,7 +57,7 @@ def _without_energy(lists: pa.ChunkedArray) -> pa.ChunkedArray:
                 pa.ListArray.from_arrays(halves.offsets, rest), pa.scalar("energy=", TEXT)
             )
         )
-    return pa.chunked_array(chunks, TEXT)
+    return Distinct.of(pa.chunked_array(chunks, TEXT))
 
 
 def gpu_count(resources: str) -> float:

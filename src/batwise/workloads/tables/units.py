@@ -43,7 +43,7 @@ def _walltime_note(cells: Cells, records: pd.DataFrame) -> str | None:
         return None
 
     def spelled(pattern: str) -> bool:
-        return bool(matching(cells["walltime"][:1000], pattern).any())
+        return bool(matching(cells.some("walltime", slice(1000)), pattern).any())
 
     option = f"give --columns walltime={column.heading}"
     beyond = runtime > 2 * walltime

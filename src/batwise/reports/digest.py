@@ -97,7 +97,7 @@ class Digest(BaseModel):
         powers = 2 ** np.ceil(np.log2(procs)).astype(int)
         lasting = np.searchsorted(RUNTIMES, jobs["run"], "right") - 1
         counted = max(1, len(schedule.jobs) - warm_up)
-        stretches = _tallies(jobs, (jobs.index - warm_up) * _STRETCHES // counted)
+        stretches = _tallies(jobs, (jobs.index.to_numpy() - warm_up) * _STRETCHES // counted)
         metrics = summarize(schedule)
         if warm_up:
             metrics |= wait_metrics(jobs) | {"jobs": len(jobs)}

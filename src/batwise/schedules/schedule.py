@@ -63,7 +63,8 @@ class Schedule:
 
     def completed(self) -> pd.DataFrame:
         """The jobs that ran, with their `wait`, `run` and bounded slowdown `bsld`."""
-        jobs = self.jobs[self.jobs["start"].notna()]
+        ran = self.jobs["start"].notna()
+        jobs = self.jobs if ran.all() else self.jobs[ran]
         wait, run = jobs["start"] - jobs["submit"], jobs["finish"] - jobs["start"]
         if "kept" in jobs:
             wait, run = wait - jobs["kept"], run + jobs["kept"]

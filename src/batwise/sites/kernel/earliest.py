@@ -6,7 +6,16 @@ import numpy as np
 
 from batwise.compiling.decorators import inlined, inner
 from batwise.compiling.native import NONE
-from batwise.sites.kernel import bitsets, fitting, forecast, licences, nodes, plan, selection
+from batwise.sites.kernel import (
+    bitsets,
+    fitting,
+    forecast,
+    licences,
+    nodes,
+    plan,
+    selection,
+    will_run,
+)
 from batwise.sites.kernel.state import Kernel
 from batwise.sites.kernel.tables import int64
 
@@ -49,7 +58,7 @@ def start(kernel: Kernel, test: Any, alternative: Any, now: float, last: float) 
         later = min(later, reserved_until)
         first = trial if settings.since_24_11 and trial > now else forecast.NOW
         latest, cuts = min(later, last), settings.since_24_11 and later <= last
-        free = forecast.earliest(kernel, shape, row, first, latest, cuts, test.grants)
+        free = will_run.earliest(kernel, shape, row, first, latest, cuts, test.grants)
         if free == first:
             return trial
         found = max(trial, free, now + 1)  # a job that is past its limit may end at any moment
@@ -98,7 +107,8 @@ def _first_useful_trial(
         if freed_at >= chances[0]:
             break
         while words:
-            for word in range(bitsets.lowest(words), len(allowed), 64):
+            word, words = bitsets.lowest(words), bitsets.rest(words)
+            while word < len(allowed):
                 bits = plan.freed(the_plan, part, slot, word) & allowed[word]
                 while bits:
                     node, bits = 64 * word + bitsets.lowest(bits), bitsets.rest(bits)
@@ -106,7 +116,7 @@ def _first_useful_trial(
                     until = time + lasting
                     if time < chances[0] and plan.stays_free(the_plan, part, slot, node, until):
                         _offer(chances, time)
-            words = bitsets.rest(words)
+                word += 64
     bound = chances[0]
     if bound == np.inf or bound <= now + 1:
         return bound if bound == np.inf else now

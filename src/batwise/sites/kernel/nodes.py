@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from batwise.compiling.decorators import inlined, inner
-from batwise.compiling.native import NONE, layout, move, record
+from batwise.compiling.native import NONE, either, layout, move, record
 from batwise.sites.kernel import bitsets, gres
 from batwise.sites.kernel.tables import ALL_MEMORY, CPUS, GPUS, MEMORY, Tables
 
@@ -222,7 +222,7 @@ def _mark(nodes: Nodes, node: int) -> None:
 def ending_by(items: np.ndarray, size: int, time: float) -> int:
     """How many of the first `size` items, which are in order of `end`, end by that time."""
     low = 0
-    while size > 1:  # without branches, which would be mispredicted
+    while size > 1:
         half = size >> 1
-        low, size = low + half * (items[low + half - 1].end <= time), size - half
+        low, size = either(items[low + half - 1].end <= time, low + half, low), size - half
     return low + (size == 1 and items[low].end <= time)

@@ -141,10 +141,11 @@ def last_freed(plan: Plan, part: Any, among: np.ndarray, time: float) -> float:
 def _frees(plan: Plan, part: Any, slot: int, among: np.ndarray) -> bool:
     words = plan.slots[part, slot].closes
     while words:
-        for word in range(bitsets.lowest(words), len(among), 64):
+        word, words = bitsets.lowest(words), bitsets.rest(words)
+        while word < len(among):
             if freed(plan, part, slot, word) & among[word]:
                 return True
-        words = bitsets.rest(words)
+            word += 64
     return False
 
 

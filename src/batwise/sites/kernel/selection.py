@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from batwise.compiling.decorators import inlined, inner
-from batwise.compiling.native import NONE, layout, record
+from batwise.compiling.native import NONE, either, layout, record
 from batwise.sites.kernel import bitsets, gres, nodes, picking, topology
 from batwise.sites.kernel.nodes import PICK, Nodes
 from batwise.sites.kernel.tables import (
@@ -133,7 +133,7 @@ def with_room(state: Nodes, tables: Tables, shape: Any, word: int, bits: int, ro
     """Of some nodes in a word, those that have the least that the job needs of each resource."""
     if not rows:
         bits &= bitsets.at_least(state.free, CPUS, word, shape.least_node_cpus)
-    if bits and not shape.whole:
+    if bits and not shape.fills:
         memory = max(shape.node_memory, min(shape.cpu_memory * shape.least_node_cpus, 2**31 - 1))
         bits &= bitsets.at_least(state.free, MEMORY, word, memory)
         for resource in range(GPUS, tables.settings.first_device * shape.has_gres):
@@ -190,12 +190,9 @@ def _choose_node(selection: Selection, tables: Tables, shape: Any, usable: np.nd
         bits = selection.candidates[word]
         while bits:
             node, bits = 64 * word + bitsets.lowest(bits), bitsets.rest(bits)
-            goes_on = -int64(node == stop)  # all ones or none, in place of a branch
-            best = min(best, run | goes_on & _NO_RUN)
-            run = (run & goes_on | node & ~goes_on) + (
-                int64(min(usable[node], shape.most_node_cpus)) << _NODE_BITS
-            )
-            stop = node + 1
+            best = either((node != stop) & (run < best), run, best)
+            cpus = int64(min(usable[node], shape.most_node_cpus))
+            run, stop = either(node == stop, run, node) + (cpus << _NODE_BITS), node + 1
     if stop == NONE:
         return False
     node, best = min(best, run) & _NODE, _NO_RUN

@@ -165,8 +165,12 @@ class Hardware:
         rule = tables.LAST_NODE if self._serial and shape.cpus == 1 else usual
         rule = tables.LEAST_LOADED if self._least_loaded or partition.least_loaded else rule
         shares = partition.oversubscribe.startswith("FORCE") or request.oversubscribe
+        rows = _rows(partition.oversubscribe) * (shares and not shape.whole)
+        fills = shape.whole or not (
+            rows or any(kind.cpus > shape.least_node_cpus for kind in shape.types)
+        )
         fields = shape._asdict() | {
-            "rows": _rows(partition.oversubscribe) * (shares and not shape.whole),
+            "rows": rows,
             "preemptor": preemptor,
             "most_leaves": request.switches,
             "leaves_wait": min(request.switch_wait, self._site.settings.value("max_switch_wait")),
@@ -174,30 +178,29 @@ class Hardware:
             "least_free": -MOST if self._most_rows or preemptor != NONE else shape.cpus,
             "nodes": nodes,
             "rule": rule,
-            "even_cpus": shape.least_node_cpus * (shape.whole and alike and rule == usual),
+            "fills": fills,
+            "even_cpus": shape.least_node_cpus * (fills and alike and rule == usual),
             "has_gres": bool(shape.gres),
             "wants_most_nodes": request.wants_most_nodes,
             "named": bool(request.named_nodes) and sum(pool.counts.values()) == shape.least_nodes,
+            "single": even and shape.most_nodes == 1 and rule == tables.BEST_FIT and not fills,
         }
         if not self._counts_memory:
             fields |= {"node_memory": 0, "cpu_memory": 0}
-        fields["single"] = (
-            even and shape.most_nodes == 1 and rule == tables.BEST_FIT and not shape.whole
-        )
         by_cpu = (
             fields["cpu_memory"]
             or fields["node_memory"] == tables.ALL_MEMORY
             or shape.task_cpus > 1
         )
-        divided = fields["rows"] or (shape.gres and self.resources.shares)
+        divided = rows or (shape.gres and self.resources.shares)
         fields["simple"] = fields["single"] and not (by_cpu or divided)
         on_a_node = ("least_node_cpus", "task_cpus", "node_memory", "cpu_memory", "rows") * (
-            not shape.whole
+            not fills
         )
         memory = 0 if fields["cpu_memory"] else max(0, int(fields["node_memory"]))
         fields["spared_memory"] = memory % (1 << max(0, memory.bit_length() - _MEMORY_BITS))
         rounded = fields | {"node_memory": fields["node_memory"] - fields["spared_memory"]}
-        need = nodes, shape.whole, preemptor, *map(rounded.get, on_a_node), *shape.gres.items()
+        need = nodes, fills, preemptor, *map(rounded.get, on_a_node), *shape.gres.items()
         fields["need"] = self._needs.setdefault(need, len(self._needs))
         if len(self.gres) < len(self._needs):
             self.gres.append(self.resources.vector(shape.gres))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -59,9 +60,9 @@ class Run:
         They are on the workload's clock. Where runs can be cut short, also what came of those.
         """
         numbers, ledger, origin = self.numbers, self.kernel.ledger.jobs, self.site_jobs.origin
-        start, finish, found = ledger["start"].copy(), ledger["end"].copy(), {}
+        start, finish, found = ledger["start"], ledger["end"], {}
         if self.kernel.state["interrupts"] or self.workload.site.preempts():
-            runs = self.interruptions
+            runs, start, finish = self.interruptions, start.copy(), finish.copy()
             last, preempted = runs[runs["last"]], runs[runs["preempted"]]
             start[last["job"]], finish[last["job"]] = last["start"], last["end"]
             lost = (preempted["end"] - preempted["start"] - preempted["kept"]) * preempted["cpus"]
@@ -71,20 +72,20 @@ class Run:
                 "lost_work": np.bincount(preempted["job"], lost, len(start))[numbers].astype(float),
                 "cancelled": np.isin(numbers, last["job"]),
             }
-        ran = np.isfinite(start[numbers])
+        start, finish, arrived = start[numbers], finish[numbers], ledger["submit"][numbers]
+        never, submit = np.isinf(start), self.kernel.jobs["eligible"][numbers]
+        # Slurm dates a dependent job's or a throttled task's wait from the pass that finds it free.
+        submit[(submit > arrived) | (self.arrivals.submissions["throttle"][numbers] > 0)] += (
+            REACTION
+        )
+        np.minimum(submit, start, out=submit)
+        submit[never], start[never], finish[never] = arrived[never], np.nan, np.nan
         # One that was running when the simulation began had been at it for so long.
         earlier = self.site_jobs.runtime[self.rows] - self.arrivals.jobs["runtime"][numbers]
-        eligible, arrived = self.kernel.jobs["eligible"][numbers], ledger["submit"][numbers]
-        # Slurm dates a dependent job's or a throttled task's wait from the pass that finds it free.
-        noticed = (eligible > arrived) | (self.arrivals.submissions["throttle"][numbers] > 0)
-        eligible = np.minimum(eligible + noticed * REACTION, start[numbers])
-        submit = np.where(ran, eligible, arrived)
-        return {
-            "submit": submit + (origin - earlier),
-            "start": np.where(ran, start[numbers] + (origin - earlier), np.nan),
-            "finish": np.where(ran, finish[numbers] + origin, np.nan),
-            **found,
-        }
+        submit += origin - earlier
+        start += origin - earlier
+        finish += origin
+        return {"submit": submit, "start": start, "finish": finish, **found}
 
     def waits(self) -> np.ndarray:
         """NaN for a job that never starts."""
@@ -112,16 +113,29 @@ class Run:
         ran, numbers = ~np.isnan(self.times["start"]), self.numbers
         names = pd.array([part.name for part in self.workload.site.partitions], str)
         places = self.kernel.tables.alternatives["partition"][held["alternative"][numbers]]
-        return log.filter(["id", "user", "submit", "procs", "walltime"]).assign(
-            procs=np.where(ran, held["cpus"][numbers], log["procs"]).astype(np.int64),
-            **self.times,
-            killed=ran & (log["runtime"] >= log["walltime"]),
-            partition=column(log, "queue").mask(ran, pd.Series(names.take(places))),
-            account=column(log, "group"),
-            nodes=held["nodes"][numbers].astype(float),
-            memory=1024 * held["memory"][numbers].astype(float),
-            gpus=held["gpus"][numbers].astype(float),
+        partitions, logged = pd.Series(names.take(places)), column(log, "queue")
+        # Most often it is the log's own column, which then takes no more memory.
+        partitions = (
+            logged.mask(moved, partitions)
+            if (moved := ran & (partitions != logged)).any()
+            else logged
         )
+        columns: dict[str, Any] = {
+            name: log[name] for name in ("id", "user", "submit", "procs", "walltime")
+        }
+        columns |= {
+            "procs": np.where(ran, held["cpus"][numbers], log["procs"]).astype(
+                np.int64, copy=False
+            ),
+            **self.times,
+            "killed": ran & (log["runtime"] >= log["walltime"]),
+            "partition": partitions,
+            "account": column(log, "group"),
+            "nodes": held["nodes"][numbers].astype(float),
+            "memory": 1024 * held["memory"][numbers].astype(float),
+            "gpus": held["gpus"][numbers].astype(float),
+        }
+        return pd.DataFrame(columns, copy=False)
 
     def warn(self) -> None:
         """Of the jobs that came to no proper end."""
@@ -136,8 +150,6 @@ class Run:
 
     def schedule(self, numbered: bool = True) -> Schedule:
         """Unless the CPUs are `numbered`, it has no allocations, which no figure needs."""
-        self.warn()
-        release_memory(len(self.numbers))
         runs, rows = self.interruptions, np.full(len(self.kernel.jobs), -1, np.int32)
         rows[self.numbers] = np.arange(len(self.numbers))
         runs = runs.assign(row=rows[runs["job"]], finish=runs["end"])
@@ -156,6 +168,8 @@ class Run:
                 held.row[~own] - len(self.numbers), held.first[~own], held.last[~own]
             )
             attempts, held = Attempts(table, theirs), Allocations(*(part[own] for part in held))
+        release_memory(len(self.numbers))
+        self.warn()
         named = self.workload.name, self.policy, Machine(self.workload.site.cpus)
         gpus = int(self.kernel.tables.capacity[GPUS].sum())
         return Schedule(*named, self.jobs(), held, self.seconds, interrupted=attempts, gpus=gpus)
@@ -167,4 +181,5 @@ class Run:
         for name in RUN.names or ():
             every[name][:count] = given[name] if name in given else self.kernel.jobs[name]
             every[name][count:] = cut_short[name]
-        return every[(every["row"] >= 0) & (every["start"] < np.inf)]
+        kept = (every["row"] >= 0) & (every["start"] < np.inf)
+        return every if kept.all() else every[kept]

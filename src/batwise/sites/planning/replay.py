@@ -166,16 +166,18 @@ def replay_site(site: StrPath | Workload, *, runs: int | None = None) -> Replay:
     return replay_of(SiteRuns(read_site(site)), runs)
 
 
-def replay_of(prepared: SiteRuns, runs: int | None = None) -> Replay:
+def replay_of(prepared: SiteRuns, runs: int | None = None, explain: bool = True) -> Replay:
+    """Unless it is to `explain` the waits, which takes a third longer, it has no reasons."""
     workload, log = prepared.workload, prepared.workload.jobs
     runs = runs or max(_FEWEST_RUNS, min(_USUAL_RUNS, _JOBS_IN_ALL_RUNS // len(log)))
-    waits, waited = np.zeros((len(log), runs)), pd.DataFrame()
+    waits, waited = np.zeros((len(log), runs)), pd.DataFrame(index=range(len(log)))
+    explained = _EXPLAINED_RUNS * explain
     preempted = []
     with progress.bar("Replaying the log", runs) as advance:
         for seed in range(runs):
-            run = prepared.run(seed=seed, explain=seed < _EXPLAINED_RUNS)
+            run = prepared.run(seed=seed, explain=seed < explained)
             waits[:, seed] = run.waits()
-            if seed < _EXPLAINED_RUNS:
+            if seed < explained:
                 waited = run.waited_for() + (waited if seed else 0)
             if not seed:
                 run.warn()

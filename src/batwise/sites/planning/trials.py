@@ -88,11 +88,11 @@ class Trials:
                 self._folder.rmdir()
 
     def replay(self) -> Replay:
-        """As `replay_site`, without preparing the site again."""
+        """As `replay_site`, without the reasons for waits, and without preparing the site again."""
         runs, said = self._prepared.runs("", self._workload)
         for text in said:
             warn(text)
-        return replay_of(runs)
+        return replay_of(runs, explain=False)
 
     def repeated(
         self,

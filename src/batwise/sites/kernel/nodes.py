@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from batwise.compiling.decorators import inlined, inner
-from batwise.compiling.native import NONE, either, layout, move, record
+from batwise.compiling.native import NONE, layout, move, record
 from batwise.sites.kernel import bitsets, gres
 from batwise.sites.kernel.tables import ALL_MEMORY, CPUS, GPUS, MEMORY, Tables
 
@@ -224,5 +224,5 @@ def ending_by(items: np.ndarray, size: int, time: float) -> int:
     low = 0
     while size > 1:
         half = size >> 1
-        low, size = either(items[low + half - 1].end <= time, low + half, low), size - half
+        low, size = low + half * (items[low + half - 1].end <= time), size - half
     return low + (size == 1 and items[low].end <= time)

@@ -58,26 +58,23 @@ class _Unoptimised(codegen.JITCodeLibrary):
 
 class _Whole(codegen.JITCodeLibrary):
     def _optimize_final_module(self) -> None:
-        # Private copies can be dropped once inlined, and lose the arguments that they ignore.
-        for function in self._final_module.functions:
+        module, of_a_site = self._final_module, False
+        for function in module.functions:
+            # Private copies can be dropped once inlined, and lose the arguments that they ignore.
             if function.linkage == binding.Linkage.linkonce_odr and "batwise" in function.name:
                 function.linkage = binding.Linkage.internal
-        functions = [one for one in self._final_module.functions if not one.is_declaration]
-        if not any(function.name.startswith(_SITE_KERNEL) for function in functions):
-            return super()._optimize_final_module()
-        for function in functions:
-            if function.name.startswith(_SITE_KERNEL) and b"alwaysinline" not in b" ".join(
-                function.attributes
-            ):
-                function.add_function_attribute("noinline")
-        tuning = binding.PipelineTuningOptions(speed_level=1)
-        tuning.loop_vectorization, tuning.loop_unrolling, tuning.loop_interleaving = (
-            True,
-            False,
-            False,
-        )
-        passes = binding.create_pass_builder(self._codegen._tm, tuning)
-        return passes.getModulePassManager().run(self._final_module, passes)
+            if function.name.startswith(_SITE_KERNEL):
+                of_a_site = True
+                if b"alwaysinline" not in b" ".join(function.attributes):
+                    function.add_function_attribute("noinline")
+        if of_a_site:
+            tuning = binding.PipelineTuningOptions(speed_level=1)
+            tuning.loop_vectorization = True
+            tuning.loop_unrolling = tuning.loop_interleaving = False
+            passes = binding.create_pass_builder(self._codegen._tm, tuning)
+            passes.getModulePassManager().run(module, passes)
+        else:
+            super()._optimize_final_module()
 
 
 class _Typing:

@@ -52,21 +52,6 @@ def call(_: Any, address: Any, arguments: Any) -> Any:
     return types.float64(types.intp, arguments), generate
 
 
-@intrinsic
-def either(_: Any, condition: Any, first: Any, second: Any) -> Any:
-    """`first if condition else second`, of whole numbers, where a branch would be mispredicted.
-
-    Written as arithmetic, LLVM would make it a branch all the same.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        chosen = builder.select(*values)
-        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
-        return chosen
-
-    return types.int64(types.boolean, types.int64, types.int64), generate
-
-
 def repeated(builder: Any, value: Any, count: int) -> Any:
     """Inside an intrinsic, generate a vector of so many copies of a value."""
     empty = ir.Constant(ir.VectorType(value.type, count), ir.Undefined)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from batwise.compiling.decorators import inlined, inner
-from batwise.compiling.native import NONE, either, layout, record
+from batwise.compiling.native import NONE, layout, record
 from batwise.sites.kernel import bitsets, gres, nodes, picking, topology
 from batwise.sites.kernel.nodes import PICK, Nodes
 from batwise.sites.kernel.tables import (
@@ -190,9 +190,9 @@ def _choose_node(selection: Selection, tables: Tables, shape: Any, usable: np.nd
         bits = selection.candidates[word]
         while bits:
             node, bits = 64 * word + bitsets.lowest(bits), bitsets.rest(bits)
-            best = either((node != stop) & (run < best), run, best)
+            best = min(best, run if node != stop else _NO_RUN)
             cpus = int64(min(usable[node], shape.most_node_cpus))
-            run, stop = either(node == stop, run, node) + (cpus << _NODE_BITS), node + 1
+            run, stop = (run if node == stop else node) + (cpus << _NODE_BITS), node + 1
     if stop == NONE:
         return False
     node, best = min(best, run) & _NODE, _NO_RUN

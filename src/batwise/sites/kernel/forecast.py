@@ -37,8 +37,6 @@ class Forecast(NamedTuple):
     """By need."""
     spare: np.ndarray
     """One column, of the generic resources that would be free on a node."""
-    own: np.ndarray
-    """Room for the jobs that run on a few nodes."""
 
 
 def new(tables: Tables) -> Forecast:
@@ -48,8 +46,7 @@ def new(tables: Tables) -> Forecast:
     state = record(layout(uses="i8"))
     ready, spare = np.zeros((len(rows), width)), np.zeros((len(tables.capacity), 1), np.int32)
     ranges = np.zeros((len(rows), width // 64), _RANGE)
-    own = np.zeros(tables.settings["holdings"], nodes.RUNNING)
-    return Forecast(state, ready, ranges, rows, np.zeros(needs + 1, np.int32), spare, own)
+    return Forecast(state, ready, ranges, rows, np.zeros(needs + 1, np.int32), spare)
 
 
 @inner

@@ -16,7 +16,7 @@ GRANT = layout(bits="i8", word="i4", cpus="i4")
 TIE, _NEAR = 1e-6, 0.01
 
 _HOLDING = layout(end="f8", job="i4", cpus="i4", memory="i4", preemptee="i4")
-RUNNING = layout(end="f8", job="i4", node="i4")  # NONE for a job on several nodes
+_RUNNING = layout(end="f8", job="i4", node="i4")  # NONE for a job on several nodes
 _STATE = layout(
     free="i8", procs="i8", first="i8", running="i8", grants="i8", changes="i8", device="i8"
 )
@@ -59,7 +59,7 @@ def new(tables: Tables, jobs: int, grants: int) -> Nodes:
         np.zeros(len(hardware), np.int32),
         np.zeros(holdings, _HOLDING),
         np.zeros((holdings if hardware["has_gres"].any() else 1, len(tables.capacity)), np.int32),
-        np.zeros(2 * jobs + 3, RUNNING),
+        np.zeros(2 * jobs + 3, _RUNNING),
         np.zeros(grants, GRANT),
         np.zeros(1 << len(hardware).bit_length(), np.int32),
         np.zeros(len(hardware), np.int64),

@@ -1,8 +1,7 @@
 """When a job could start on some nodes, and on which, as select/cons_tres's will-run test finds.
 
 Slurm releases the running jobs in batches over a span that doubles, and tests a job after each. So
-a far start is late, and that leaves the holes that later jobs fill. The jobs that are in its way,
-on `sets.among`, are called its `own` here.
+a far start is late, and that leaves the holes that later jobs fill.
 """
 
 from typing import Any
@@ -17,8 +16,6 @@ from batwise.sites.kernel.state import Kernel
 from batwise.sites.kernel.tables import CPUS, MEMORY, int64
 
 _FIRST_SPAN = 30.0
-_FEW_NODES = 12
-"""On no more, it is quicker to list their jobs than to look through all that run."""
 
 
 @inner
@@ -37,60 +34,39 @@ def earliest(
     if soonest <= first and _fits(kernel, shape, row, among, first):
         return first
     running = kernel.nodes.by_end[kernel.nodes.state.first :][: kernel.nodes.state.running]
-    own = running
-    if bitsets.size(among) <= _FEW_NODES:
-        own = kernel.forecast.own[: _list_own(kernel, first)]
-    stop = nodes.ending_by(own, len(own), latest)
-    at = _next_on(kernel, shape, own, nodes.ending_by(own, stop, first), stop)
+    size, stop = len(running), nodes.ending_by(running, len(running), latest)
+    at = _next_on(kernel, shape, running, nodes.ending_by(running, stop, first), stop)
     if at == stop:
         return np.inf
     span = _FIRST_SPAN
-    anchor = (np.floor((own[at].end + settings.epoch) / span) + 1) * span - settings.epoch
+    anchor = (np.floor((running[at].end + settings.epoch) / span) + 1) * span - settings.epoch
     # A batch's span follows from the job before it alone, so those that are too early are skipped.
     before, early = NONE, soonest - nodes.TIE / 2
-    if own[at].end <= early:
-        before = _last_on(kernel, shape, own, at + nodes.ending_by(own[at:], stop - at, early))
+    if running[at].end <= early:
+        before = _last_on(
+            kernel, shape, running, at + nodes.ending_by(running[at:], stop - at, early)
+        )
     while True:
         if before != NONE:
-            at = _next_on(kernel, shape, own, before + 1, stop)
-        if at == stop:
-            return np.inf
-        if at < stop - 1 or not cuts:
-            reach = NOW if before == NONE else _next_end(kernel, own, before, grants)
-            while anchor + span < reach:
-                span += settings.window_step or span
-            at = _next_on(kernel, shape, own, _edge(kernel, own, at, anchor + span, grants), stop)
-        if at >= stop:
-            if not cuts and _next_on(kernel, shape, own, stop, len(own)) < len(own):
+            at, after = _next_on(kernel, shape, running, before + 1, stop), before + 1
+            if at == stop:
                 return np.inf
-            at = _last_on(kernel, shape, own, stop)
-        if _fits(kernel, shape, row, among, own[at].end):
-            return own[at].end
+            while after < at and _is_unseen(kernel, running[after], grants):
+                after += 1
+            while anchor + span < running[after].end:
+                span += settings.window_step or span
+        # A batch runs on to the first job on these nodes that has no other behind it in the span.
+        edge = at + nodes.ending_by(running[at:], size - at, anchor + span) - 1
+        while edge > at and _is_unseen(kernel, running[edge], grants):
+            edge -= 1
+        at = _next_on(kernel, shape, running, min(max(at, edge), stop), stop)
+        if at == stop:
+            if not cuts and _next_on(kernel, shape, running, stop, size) < size:
+                return np.inf
+            at = _last_on(kernel, shape, running, stop)
+        if _fits(kernel, shape, row, among, running[at].end):
+            return running[at].end
         before = at
-
-
-@inlined
-def _next_end(kernel: Kernel, own: np.ndarray, at: int, grants: int) -> float:
-    """Of any job on any node, after that one's. There is one."""
-    running, size = kernel.nodes.by_end[kernel.nodes.state.first :], kernel.nodes.state.running
-    after = at + 1 if len(own) == size else nodes.ending_by(running, size, own[at].end)
-    while after < size - 1 and _is_unseen(kernel, running[after], grants):
-        after += 1
-    return running[min(after, size - 1)].end
-
-
-@inlined
-def _edge(kernel: Kernel, own: np.ndarray, at: int, until: float, grants: int) -> int:
-    """A batch runs on to the first job, from `at` on, behind which no other ends by `until`."""
-    running, size = kernel.nodes.by_end[kernel.nodes.state.first :], kernel.nodes.state.running
-    edge = nodes.ending_by(running, size, until) - 1
-    while running[edge].end > own[at].end and _is_unseen(kernel, running[edge], grants):
-        edge -= 1
-    if len(own) == size:
-        return max(at, edge)
-    while at < len(own) and own[at].end < running[edge].end:
-        at += 1
-    return at
 
 
 @inlined
@@ -106,28 +82,6 @@ def _soonest(kernel: Kernel, shape: Any, row: int, latest: float) -> float:
         if among[word]:
             soonest = min(soonest, bitsets.earliest(ready, row, word, among[word]))
     return soonest
-
-
-@inlined
-def _list_own(kernel: Kernel, first: float) -> int:
-    """Put in `own` the jobs on `sets.among` that end after some time. Returns how many."""
-    state, own, among, size = kernel.nodes, kernel.forecast.own, kernel.sets.among, 0
-    for word in range(len(among)):
-        bits = among[word]
-        while bits:
-            node, bits = 64 * word + bitsets.lowest(bits), bitsets.rest(bits)
-            begin = kernel.tables.nodes[node].first_holding
-            for index in range(begin + state.jobs[node] - 1, begin - 1, -1):
-                holding = state.holdings[index]
-                if holding.end <= first:
-                    break
-                place = nodes.ending_by(own, size, holding.end)
-                if place == 0 or own[place - 1].job != holding.job:
-                    for later in range(size, place, -1):
-                        own[later] = own[later - 1]
-                    entry, size = own[place], size + 1
-                    entry.end, entry.job, entry.node = holding.end, holding.job, node
-    return size
 
 
 @inlined

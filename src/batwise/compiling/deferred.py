@@ -1,4 +1,4 @@
-"""Optimise an inner function once, as part of the function that Python calls.
+"""Compile an inner function in as few steps as it needs, and optimise it only once.
 
 Numba optimises each function and makes machine code for it, then does both again in every caller.
 For a kernel of many small functions, that is most of the time that compiling takes.
@@ -13,8 +13,8 @@ from numba.core import codegen, compiler, compiler_machinery, typed_passes, type
 
 from batwise.compiling.lowering import KernelLowering
 
-_NO_NEGATIVE_INDEX = {"kernel", "embedded"}
-"""Code in a package of one of these names, at any depth, never counts from an array's end."""
+_KERNELS = "batwise.kernel.", "batwise.sites.kernel.", "batwise.drivers.embedded."
+"""Code in these packages keeps the rules of `lowering`, and needs only `_KERNEL_PASSES`."""
 _SITE_KERNEL = "_ZN7batwise5sites6kernel"
 """How its functions' names begin. It is large and full of branches, so LLVM's lowest level makes it
 as fast as the highest, in a third of the time. The processors' orders need the highest."""
@@ -133,7 +133,7 @@ def _compiler_into(library: type) -> type:
 
         def define_pipelines(self) -> Any:
             (passes,) = super().define_pipelines()
-            if _NO_NEGATIVE_INDEX.intersection(self.state.func_id.modname.split(".")[:-1]):
+            if self.state.func_id.modname.startswith(_KERNELS):
                 self.state.typingctx = _typing(self.state.typingctx)
                 passes.passes = [(step, step.name()) for step in _KERNEL_PASSES]
                 passes.finalize()

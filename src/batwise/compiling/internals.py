@@ -16,10 +16,19 @@ _METHODS = {
     codegen.JITCodeLibrary: (
         "_optimize_functions",
         "_optimize_final_module",
-        "_finalize_final_module",
+        "_get_module_for_linking",
     ),
     compiler.CompileResult: ("_rebuild", "_reduce"),
-    lowering.Lower: ("lower_getitem", "lower_setitem"),
+    lowering.Lower: (
+        *("lower_block", "lower_expr", "lower_binop", "lower_getitem", "lower_setitem"),
+        *(
+            "_lower_call_normal",
+            "_cast_var",
+            "_find_singly_assigned_variable",
+            "storevar",
+            "alloca",
+        ),
+    ),
     typed_passes.NativeLowering: ("lowering_class",),
 }
 

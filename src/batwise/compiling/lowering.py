@@ -102,7 +102,7 @@ class KernelLowering(lowering.Lower):
         if not isinstance(array, types.Array) or self.context.enable_boundscheck:
             return False
         indices = getattr(index, "types", [index])
-        whole = all(isinstance(one, types.Integer) for one in indices)
+        whole = all(map(_is_from_the_front, indices))
         return whole and len(indices) == array.ndim and array.layout == "C"
 
     def _item(self, array: Any, index: Any) -> Any:
@@ -155,8 +155,18 @@ def _is_scalar(kind: Any) -> bool:
     return isinstance(kind, types.Integer | types.Float | types.Boolean)
 
 
+def _is_from_the_front(index: Any) -> bool:
+    return isinstance(index, types.Integer) and getattr(index, "literal_value", 0) >= 0
+
+
 def _unsigned(signature: Any) -> Any:
+    """So that Numba adds no test for a negative index, and a bounds check refuses one."""
     array, index, *value = signature.args
-    if isinstance(array, types.Array) and type(index) is types.Integer:
-        return signature.replace(args=(array, types.uintp, *value))
-    return signature
+    if not isinstance(array, types.Array):
+        return signature
+    indices = [
+        types.uintp if _is_from_the_front(one) else one for one in getattr(index, "types", [index])
+    ]
+    return signature.replace(
+        args=(array, types.Tuple(indices) if hasattr(index, "types") else indices[0], *value)
+    )

@@ -19,7 +19,7 @@ from batwise.sites.kernel import (
 from batwise.sites.kernel.state import Kernel
 from batwise.sites.kernel.tables import int64
 
-_FEW_SLOTS = 16
+_FEW_SLOTS = 6
 """In so short a plan, there are too few trials to save any."""
 
 

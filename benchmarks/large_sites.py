@@ -25,6 +25,10 @@ SAMPLE = HERE / "workloads/sample-site"
 CLOCK = "import time; time.perf_counter = time.process_time\n"
 COMMAND = "import runpy; runpy.run_module('batwise', run_name='__main__')"
 THETA = "import site_model as s; print(s.run_site(s.theta()).engine_seconds)"
+RUN = """import sys, batwise; from batwise.campaigns.windows import excerpt
+site = batwise.read_site(sys.argv[1]); batwise.simulate(excerpt(site, slice(10)))
+site, began = excerpt(site, slice(int(float(sys.argv[2]) * len(site.jobs)))), time.process_time()
+batwise.simulate(site); print(time.process_time() - began)"""
 CHANGES = "PriorityWeightAge=20000", "bf_max_job_user=20", "NodeName=c[841-900] Like=c1"
 
 
@@ -63,6 +67,13 @@ class Checkout:
         jobs, loop = measure.output["jobs"], measure.output["engine_seconds"]
         print(f"    {jobs:,} jobs, of which the loop takes {loop:.2f} s", flush=True)
 
+    def work_out(self, name: str, days: int, runs: dict[float, int]) -> None:
+        """From single runs: `runs` has how many there would be of each share of the jobs."""
+        seconds = sum(
+            n * self.python(RUN, self.site(days), share).output for share, n in runs.items()
+        )
+        print(f"{self.folder.name}: {name}: {seconds:,.0f} s, from single runs", flush=True)
+
     def tell(self, name: str, measure: Measure) -> None:
         cost = f"{measure.seconds:.1f} s, {measure.gigabytes:.2f} GB"
         print(f"{self.folder.name}: {name}: {cost}", flush=True)
@@ -100,17 +111,42 @@ print(s.run_site(dataclasses.replace(site, jobs=jobs)).engine_seconds)"""
 
 
 def what_if(checkout: Checkout) -> None:
+    if checkout.folder != HERE:  # f85c7a5 replays 3 times, and runs each side 8 times
+        return checkout.work_out("three changes on 30 days", 30, {1: 3 + 4 * 8})
     changes = [word for change in CHANGES for word in ("--change", change)]
     measure = checkout.batwise("slurm", "what-if", checkout.site(30), *changes, "--cores", 1)
     checkout.tell("three changes on 30 days", measure)
     for row in measure.output:
         print("   ", *(row[key] for key in ("policy", "repeats", "wait_ratio", "verdict")))
+    return None
 
 
 def tune(checkout: Checkout) -> None:
+    if checkout.folder == HERE:
+        _tune(checkout, "tuning on 10 days")
+    else:  # f85c7a5 runs the site and 200 candidates twice, then it and 6 of them 8 times, or more
+        checkout.work_out("tuning on 10 days", 10, {1: 3, 0.6: 201 * 2 + 7 * 8})
+
+
+def screening(checkout: Checkout) -> None:
+    """Whether `tune` finds as much as with every candidate on all jobs, where there is a gain."""
+    unscreened = "from batwise.sites.planning import tune; tune._SCREENED_JOBS = 10**9\n"
+    for name, setup in (
+        {"screened": "", "unscreened": unscreened}.items() if checkout.folder == HERE else ()
+    ):
+        _tune(
+            checkout,
+            f"tuning without limits, {name}",
+            "--max-loss=off",
+            "--max-wait=off",
+            setup=setup,
+        )
+
+
+def _tune(checkout: Checkout, name: str, *options: str, setup: str = "") -> None:
     """The site's logged waits are 0, so no model follows it."""
-    measure = checkout.batwise("slurm", "tune", checkout.site(10), "--ignore-trust", "--cores", 1)
-    checkout.tell("tuning on 10 days", measure)
+    given = "slurm", "tune", checkout.site(10), "--ignore-trust", "--cores=1", "--json", *options
+    checkout.tell(name, measure := checkout.python(setup + COMMAND, *given))
     ratios = [measure.output[period][-1]["wait_ratio"] for period in ("searched", "checked")]
     print("   ", measure.output["change"], "with wait ratios of", ratios)
 
@@ -159,6 +195,7 @@ PARTS = {
         deep_queue,
         what_if,
         tune,
+        screening,
         year,
         first_use,
     )

@@ -233,6 +233,13 @@ def test_the_reason_of_a_wait(first, second, files, reason):
     assert waited[waited > 0].to_dict() == {reason: 480}
 
 
+def test_a_job_that_only_reserved_cores_keep_out_waits_for_the_reservation():
+    cores = "ReservationName=r StartTime=0 EndTime=1200 Nodes=n2 TRES=cpu=2"
+    site = made_site(TWO_NODES, [job(0, 30, 4), job(2, 5, 3)], reservations=cores)
+    waited = SiteRuns(site).run(explain=True).waited_for().iloc[1]
+    assert waited[waited > 0].to_dict() == {"reservation": 1080}
+
+
 def test_a_live_state_plays_on_until_the_awaited_job_starts():
     runs = SiteRuns(
         made_site(TWO_NODES, [job(0, 30, 4), job(1, 10, 4), job(2, 5, 4), job(3, 5, 4)])

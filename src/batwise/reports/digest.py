@@ -235,7 +235,7 @@ def _accounts_by_partition(jobs: pd.DataFrame) -> dict[str, dict[str, Tally]]:
     if not set(_GROUPS) <= set(jobs):
         return {}
     (rows, accounts), (columns, partitions) = (pd.factorize(jobs[name]) for name in _GROUPS[::-1])
-    width = len(partitions)
+    accounts, partitions, width = accounts.tolist(), partitions.tolist(), len(partitions)
     pairs = _tallies(jobs, rows * width + columns).items()
     named = {f"{accounts[n // width]} in {partitions[n % width]}": tally for n, tally in pairs}
     return {PAIRS: named} if any(accounts) else {}

@@ -1,5 +1,6 @@
 """Values in Slurm's spelling. Each reader raises a ValueError that says what it expected."""
 
+import functools
 import datetime
 import math
 import re
@@ -190,6 +191,7 @@ def gres(value: str) -> dict[tuple[str, str], int]:
     return {key: amount for key, amount in found.items() if amount}
 
 
+@functools.lru_cache(1024)
 def other_gres(value: str) -> tuple[tuple[str, int], ...]:
     """Those but GPUs, as trackable resources. One with a type also counts as one without."""
     found: Counter[str] = Counter()

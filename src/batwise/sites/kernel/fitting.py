@@ -103,8 +103,7 @@ def _cap_cores(
     """Leave a job only the cores of its own reservation, or only those outside all others."""
     items, caps, state = kernel.calendar.items, kernel.selection.caps, kernel.nodes
     shape = kernel.tables.shapes[alternative.shape]
-    for node in range(len(caps)):
-        caps[node] = selection.NO_CAP
+    selection.lift_caps(kernel.selection)
     for index in range(kernel.calendar.state.first, len(items)):
         item = items[index]
         inside = mine != NONE and item.name == items[mine].name

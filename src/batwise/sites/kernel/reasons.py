@@ -53,6 +53,8 @@ def _reason(kernel: Kernel, job: int, alternative: Any, now: float) -> int:
     if bitsets.size(among) < shape.fewest_nodes:
         return NODES_DOWN
     kernel.selection.state.most_leaves = 0
+    if tables.settings.shares_cores:  # those of the last job that was tested
+        selection.lift_caps(kernel.selection)
     fits = _fits(kernel, shape)
     fitting.keep_unreserved(kernel, among, job, alternative, now)
     if bitsets.size(among) < shape.fewest_nodes or (fits and not _fits(kernel, shape)):

@@ -66,6 +66,12 @@ def new(tables: Tables, weights: np.ndarray) -> Selection:
     )
 
 
+@inlined
+def lift_caps(selection: Selection) -> None:
+    for node in range(len(selection.caps)):
+        selection.caps[node] = NO_CAP
+
+
 @inner
 def fits_now(
     selection: Selection, state: Nodes, tables: Tables, shape: Any, among: np.ndarray, pick: Any

@@ -1,7 +1,7 @@
 """Values in Slurm's spelling. Each reader raises a ValueError that says what it expected."""
 
-import functools
 import datetime
+import functools
 import math
 import re
 from collections import Counter

@@ -12,6 +12,7 @@ from batwise.files import bundled
 from batwise.sites.config.changes import changed
 from batwise.sites.jobs.options import options_of
 from batwise.sites.jobs.requests import Request, requests_of
+from batwise.sites.model.model import SiteModel
 from batwise.sites.model.run import SiteRuns, run_site
 from batwise.slurm.snapshot.submit_lines import cutter
 
@@ -206,3 +207,14 @@ def test_a_throttle_is_inferred_from_when_tasks_became_eligible(tmp_path):
         2,
         2,
     ]
+
+
+def test_the_same_jobs_again_add_nothing_to_a_models_tables():
+    made = made_site(TWO_NODES, [job(0, 1), job(0, 1, user="bob"), job(0, 2), job(0, 1, 2)])
+    model = SiteModel(made.site)
+    firsts = [
+        model.submissions(jobs)["first_alternative"].tolist()
+        for jobs in (made.jobs, made.jobs[::-1])
+    ]
+    assert firsts == [[0, 2, 0, 1], [1, 0, 2, 0]]
+    assert len(model.tables().alternatives) == 3

@@ -1,6 +1,7 @@
 """`batwise slurm`: snapshot, replay, what-if, tune, steer and why."""
 
 import logging
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -32,9 +33,8 @@ def snapshot(output: Path, **given: Any) -> Output:
 
     jobs = snapshot_site(output, **given)
     text = f"{output} holds the cluster and {jobs:,} jobs, and only you can read it"
-    return Output(
-        {"jobs": jobs, "folder": str(output)}, [text, f"Next: batwise slurm replay {output}"]
-    )
+    then = f"Next: batwise slurm replay {shlex.quote(str(output))}"
+    return Output({"jobs": jobs, "folder": str(output)}, [text, then])
 
 
 @command(
@@ -60,7 +60,8 @@ def checkup(**given: Any) -> Output:
         parts.append(Table([*map(finding_cells, findings)], 2))
         parts.append("\n".join(map(one_line, ["To apply the first:", *lines])))
     if findings and result["site"]:
-        report += f"\nSome days after a change: batwise slurm checkup --before {result['site']}"
+        before = shlex.quote(str(result["site"]))
+        report += f"\nSome days after a change: batwise slurm checkup --before {before}"
     return Output(result, [*parts, report], report)
 
 

@@ -30,7 +30,7 @@ from batwise.workloads.workload import Workload
 CANDIDATES = 200
 _FINALISTS = 6
 _SEARCH_REPEATS = 2
-_SCREENED_JOBS, _SCREENED_PARTS = 10_000, 2
+_SCREENED_JOBS, _SCREENED_PARTS = 10_000, 4
 """Candidates are screened on so many jobs or twentieths of the period, whichever is more."""
 _PROMOTED = 6
 """One in so many of them goes on to the whole period."""

@@ -25,10 +25,11 @@ SAMPLE = HERE / "workloads/sample-site"
 CLOCK = "import time; time.perf_counter = time.process_time\n"
 COMMAND = "import runpy; runpy.run_module('batwise', run_name='__main__')"
 THETA = "import site_model as s; print(s.run_site(s.theta()).engine_seconds)"
-RUN = """import sys, batwise; from batwise.campaigns.windows import excerpt
-site = batwise.read_site(sys.argv[1]); batwise.simulate(excerpt(site, slice(10)))
-site, began = excerpt(site, slice(int(float(sys.argv[2]) * len(site.jobs)))), time.process_time()
-batwise.simulate(site); print(time.process_time() - began)"""
+RUN = """import sys, batwise; from batwise.slurm.planning.trials import Trial, _run
+site = batwise.read_site(sys.argv[1]); _run(site, Trial("", 0, (0, 10)))
+trial, began = Trial("", 0, (0, int(float(sys.argv[2]) * len(site.jobs)))), time.process_time()
+_run(site, trial); print(time.process_time() - began)"""
+"""One run of f85c7a5's what-if and tune, on a share of the jobs."""
 CHANGES = "PriorityWeightAge=20000", "bf_max_job_user=20", "NodeName=c[841-900] Like=c1"
 
 

@@ -1,18 +1,23 @@
 """Runs are spent where they decide something."""
 
 import pickle
+import random
 from collections import Counter
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from sites.made_sites import TWO_NODES, every_run, job, made_site
+from sites.random_sites import random_site
 
 from batwise.reports.wait_limit import WaitLimit
+from batwise.sites.config.changes import changed
 from batwise.sites.jobs.read import read_site
 from batwise.sites.model.arrivals import Stretch
 from batwise.sites.model.run import SiteRuns
 from batwise.sites.planning import prepared, repeats, trials, tune
 from batwise.sites.planning.effects import Effect, noise
+from batwise.sites.planning.knobs import change_of, knobs
 from batwise.sites.planning.prepared import Prepared
 from batwise.sites.planning.what_if import what_if
 
@@ -108,3 +113,40 @@ def test_tune_screens_on_the_busiest_stretch_and_finds_the_same(site_with, burst
     assert min(trial.period[0] for trial in screened) >= 100
     assert len({trial.change for trial in screened}) == 8
     assert len({trial.change for trial in made if not trial.alone}) < 8
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_retuned_site_runs_as_one_that_is_made_anew(seed):
+    site, dice = random_site(seed), random.Random(seed)
+    prepared, found, shared = Prepared(site), knobs(site.site), set()
+    for _ in range(8):
+        choice = {name: dice.choice(found[name]) for name in dice.sample(list(found), 5)}
+        other = changed(site, change_of(site.site, choice))
+        runs = prepared.runs(str(choice), other)[0]
+        shared.add(id(runs.model.hardware))
+        assert every_run(runs.run()) == every_run(SiteRuns(other).run())
+    assert len(shared) < 8
+
+
+@pytest.mark.parametrize(
+    ("change", "shares"),
+    [
+        ("PriorityWeightJobSize=7 bf_window=60", True),
+        ("bf_max_job_user=2", False),
+        ("PriorityFlags=SMALL_RELATIVE_TO_TIME", False),
+        ("PriorityFlags=MAX_TRES", False),
+        ("DefMemPerCPU=10", False),
+        ("PartitionName=all MaxTime=5", False),
+    ],
+)
+def test_only_tuning_spares_the_jobs_a_new_admission(change, shares):
+    site = made_site(TWO_NODES, [job(0, 1)])
+    assert (SiteRuns(site).retuned(changed(site, change)) is not None) == shares
+
+
+@pytest.mark.parametrize(("logged", "runs"), [(1, 1), (1.2, 25), (4, 1)])
+def test_a_long_log_is_replayed_once_unless_the_trust_is_in_doubt(logged, runs, monkeypatch):
+    monkeypatch.setattr(trials, "_STEADY_JOBS", 10)
+    site = made_site(TWO_NODES, [job(0, 10, 4, wait=n // 2 * 600 * logged) for n in range(20)])
+    with trials.Trials(site, None, 1, None) as made:
+        assert made.replay().summary()["runs"] == runs

@@ -32,7 +32,8 @@ class Accounts:
             self._of_user.setdefault(key[1], key[0])
         self._lasting = {qos.name for qos in site.qos if "NODECAY" in qos.flags}
         self.enforced = site.enforces_limits()
-        self._tally_caps = [site.settings.value(f"bf_max_job_{scope}") for scope in _TALLIES]
+        self._tallies: dict[str, list[int]] = {scope: [] for scope in _caps_on_tests(site)}
+        """The rules of each cap on backfill's tests."""
         self.rules: list[tuple[Any, ...]] = []
         self._counters: dict[Any, int] = {}
         self._holders: dict[Any, int] = {}
@@ -141,11 +142,22 @@ class Accounts:
         places.append(len(self.rules))
         user = self.associations[number].user
         owners = user, number, partition.name, (user, partition.name)
-        for scope, owner, cap in zip(_TALLIES, owners, self._tally_caps, strict=True):
-            if cap:
+        for scope, owner in zip(_TALLIES, owners, strict=True):
+            if scope in self._tallies:
+                self._tallies[scope].append(len(self.rules))
                 local = self._counter((scope, owner, "in", component))
-                self._add_rule((scope, owner), tables.JOBS, cap, local=local)
+                self._add_rule((scope, owner), tables.JOBS, np.inf, local=local)
         return [*places, len(self.rules)]
+
+    def counts_tests_for(self, site: Site) -> bool:
+        return _caps_on_tests(site).keys() <= self._tallies.keys()
+
+    def cap_tests(self, rules: np.ndarray, site: Site) -> np.ndarray:
+        """Give the kernel's table of the rules a site's caps, such as bf_max_job_user."""
+        caps = _caps_on_tests(site)
+        for scope, places in self._tallies.items():
+            rules["cap"][places] = caps.get(scope, np.inf)
+        return rules
 
     def _add_rule(
         self, key: Any, resource: int, cap: float, kind: int = tables.AMOUNT, local: int = 0
@@ -160,6 +172,11 @@ class Accounts:
 
     def _counter(self, key: Any) -> int:
         return self._counters.setdefault(key, len(self._counters))
+
+
+def _caps_on_tests(site: Site) -> dict[str, int]:
+    caps = {scope: site.settings.value(f"bf_max_job_{scope}") for scope in _TALLIES}
+    return {scope: cap for scope, cap in caps.items() if cap}
 
 
 def _counted(limits: Limits) -> list[tuple[tuple[str, str], float]]:

@@ -1,11 +1,14 @@
 """What a site makes of a request at submission: whether it may run, and its fixed priority."""
 
+import re
+from dataclasses import replace
 from typing import Any
 
 from batwise.sites.config.site import Partition, Qos, Site, capacity
 from batwise.sites.jobs.requests import Request
 from batwise.sites.model.hardware import Listed
 
+_TUNING = re.compile(r"Priority(Weight\w+|MaxAge|FavorSmall|Flags)|bf_(?!licenses)\w+")
 _SCOPES = {
     "job": "a job",
     "job minutes": "a job",
@@ -63,6 +66,15 @@ def walltime_thresholds(*sites: Site) -> list[float] | None:
         return None
     walls = {cap for (_, resource), cap in limits if resource == "wall"}
     return sorted(walls | {part.max_time for site in sites for part in site.partitions})
+
+
+def admit_alike(site: Site, other: Site) -> bool:
+    """Whether they differ only in how they weigh priorities and how deep they backfill."""
+    ours, theirs = ({**one.settings.given, **one.settings.parameters} for one in (site, other))
+    names = {name for name, _ in ours.items() ^ theirs.items()}
+    flags = {*site.settings.value("PriorityFlags")} ^ {*other.settings.value("PriorityFlags")}
+    tuned = all(map(_TUNING.fullmatch, names)) and flags <= {"SMALL_RELATIVE_TO_TIME"}
+    return tuned and replace(other, settings=site.settings) == site
 
 
 class FixedFactors:

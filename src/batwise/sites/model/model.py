@@ -1,6 +1,7 @@
 """A site made ready for the kernel. One model serves any number of runs."""
 
 import bisect
+import copy
 import math
 from functools import cached_property
 from typing import Any
@@ -18,7 +19,7 @@ from batwise.sites.kernel import limits, tables
 from batwise.sites.kernel.tables import Tables
 from batwise.sites.model import controller, moves
 from batwise.sites.model.accounts import Accounts
-from batwise.sites.model.admission import FixedFactors, forbidden, walltime_thresholds
+from batwise.sites.model.admission import FixedFactors, admit_alike, forbidden, walltime_thresholds
 from batwise.sites.model.hardware import Hardware, Listed, licences_of
 from batwise.sites.model.preemptees import Preemptees
 from batwise.sites.model.submissions import Admission, Alternatives, Choices, Rules, Submission
@@ -55,22 +56,43 @@ class SiteModel:
         self._resets = controller.resets_of(site, epoch, epoch + span)
         self._names: dict[str, int] = {}
         self._reservations = self._calendar(epoch + span)
-        others = self.hardware.settings() | {
-            "boot": boot,
-            "preempts_by_qos": self._preemptees.by_qos,
-            "shares_cores": self._reservations["cpus"].any(),
-        }
-        self.settings = controller.settings_of(site, epoch, span, others)
-        self.spread, self._requeues = site.settings.spread(), site.settings.value("JobRequeue")
-        self._factors = FixedFactors(site)
+        self._span, self._boot = span, boot
+        self._requeues = site.settings.value("JobRequeue")
+        self._tune()
         self._walls = walltime_thresholds(site, self._recorded_site)
         self._alternatives = Alternatives()
+        self._ways: list[tuple[Any, ...]] = []
+        """What the fixed part of each one's priority follows from."""
         self._known: dict[Any, Any] = {}
         self._treatments: dict[Any, int] = {}
         self._admissions: dict[Any, Admission] = {}
         # Since 23.11, a partition's lists of accounts cover their subaccounts.
         self._listed_levels = 1 if site.settings.older_than(23, 11) else None
         self._tables: Tables | None = None
+
+    def _tune(self) -> None:
+        others = self.hardware.settings() | {
+            "boot": self._boot,
+            "preempts_by_qos": self._preemptees.by_qos,
+            "shares_cores": self._reservations["cpus"].any(),
+        }
+        self.settings = controller.settings_of(self.site, self.epoch, self._span, others)
+        self.spread, self._factors = self.site.settings.spread(), FixedFactors(self.site)
+        self._priorities: list[float] = []
+
+    def retuned(self, site: Site) -> "SiteModel | None":
+        """The model of a changed site, if it can share this one's submissions."""
+        fine_enough = (
+            self._walls is None or walltime_thresholds(site, self._recorded_site) is not None
+        )
+        if not (
+            admit_alike(self.site, site) and fine_enough and self.accounts.counts_tests_for(site)
+        ):
+            return None
+        model = copy.copy(self)
+        model.site = site
+        model._tune()
+        return model
 
     @cached_property
     def _recorded(self) -> "SiteModel":
@@ -117,9 +139,13 @@ class SiteModel:
 
     def tables(self) -> Tables:
         """For every submission that has been made so far."""
-        sizes = self._alternatives.count, len(self.accounts.associations)
+        sizes = len(self._alternatives), len(self.accounts.associations)
         old = self._tables
-        if old is None or sizes != (len(old.alternatives), len(old.associations)):
+        tuned = old is not None and old.settings is self.settings
+        if not (old and tuned and sizes == (len(old.alternatives), len(old.associations))):
+            new = self._ways[len(self._priorities) :]
+            self._priorities += [self._factors.total(*way) for way in new]
+            rules = _extended(old and old.limits, self.accounts.rules, tables.LIMIT)
             hardware, width = self.hardware, len(self.hardware.resources.names)
             self._tables = old = Tables(
                 self.settings,
@@ -131,8 +157,8 @@ class SiteModel:
                 _extended(old and old.shapes, hardware.shapes, tables.SHAPE),
                 _extended(old and old.asked, hardware.asked, np.dtype((float, width))),
                 _extended(old and old.gres, hardware.gres, np.dtype((np.int32, width))),
-                self._alternatives.table(),
-                _extended(old and old.limits, self.accounts.rules, tables.LIMIT),
+                self._alternatives.table(self._priorities),
+                self.accounts.cap_tests(rules, self.site),
                 old.associations
                 if old and len(old.associations) == sizes[1]
                 else self.accounts.tree(),
@@ -284,8 +310,8 @@ class SiteModel:
         for choice, (rules, shape) in enumerate(zip(choices.rules, shapes, strict=True)):
             if not (isinstance(rules, str) or isinstance(shape, str)):
                 own = self.accounts.associations[rules.association].priority
-                priority = self._factors.total(request, shape, rules.partition, rules.qos, own)
-                ways.append((choice, shape.row, priority))
+                ways.append((choice, shape.row, len(self._ways)))
+                self._ways.append((request, shape, rules.partition, rules.qos, own))
                 procs = procs or shape.held_cpus
         if not ways:
             return Admission(len(self._admissions), ways, Submission(), str(shapes[0]))

@@ -1,5 +1,6 @@
 """Simulate a site's jobs, under its own priorities, steered by an order, or by a policy alone."""
 
+import copy
 import math
 from dataclasses import replace
 from typing import Any
@@ -83,8 +84,20 @@ class SiteRuns:
             self.jobs.warn_of_dependencies(workload.name)
         if len(self.refusals) == self.jobs.counted:
             raise BatwiseError(f"{workload.name}: no job can run; {self.refusals.iloc[0]}")
+        self._warn_of_refusals()
+
+    def _warn_of_refusals(self) -> None:
         for reason, count in self.refusals.value_counts().head(5).items():
-            warn(f"{workload.name}: {counted(count, 'job')} left out, as {reason}")
+            warn(f"{self.workload.name}: {counted(count, 'job')} left out, as {reason}")
+
+    def retuned(self, workload: SiteWorkload) -> "SiteRuns | None":
+        """For the same jobs at a changed site, if they need not be admitted again."""
+        if (model := self.model.retuned(workload.site)) is None:
+            return None
+        runs = copy.copy(self)
+        runs.workload, runs.model, runs._latest = workload, model, None
+        runs._warn_of_refusals()
+        return runs
 
     def arrivals(self, stretch: Stretch = WHOLE) -> Arrivals:
         if self._latest is None or self._latest[0] != stretch:

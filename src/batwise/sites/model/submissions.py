@@ -12,7 +12,7 @@ from batwise.compiling.native import NONE, layout
 from batwise.sites.config.site import Partition, Qos
 from batwise.sites.kernel.tables import ALTERNATIVE, SUBMISSION
 
-_WAY = layout(choice="i8", shape="i4", priority="f8")
+_WAY = layout(choice="i8", shape="i4", number="i4")
 
 
 class Submission(NamedTuple):
@@ -63,8 +63,8 @@ class Admission(NamedTuple):
     """What a request comes to, for all users who are treated alike."""
 
     number: int
-    ways: list[tuple[int, int, float]]
-    """Each choice by which it can run, with its shape and the fixed part of its priority."""
+    ways: list[tuple[int, int, int]]
+    """Each choice by which it can run, with its shape and its number among all ways."""
     submission: Submission
     """But for its association and its first alternative."""
     refusal: str = ""
@@ -75,13 +75,17 @@ class Alternatives:
     """The kernel's table of them. A pair that comes again keeps its rows."""
 
     def __init__(self) -> None:
-        self.count = 0
-        self._parts = [np.zeros(0, ALTERNATIVE)]
+        self._rows, self._ways = np.zeros(0, ALTERNATIVE), np.zeros(0, np.int32)
         self._firsts: dict[int, int] = {}
 
-    def table(self) -> np.ndarray:
-        self._parts = [np.concatenate(self._parts, dtype=ALTERNATIVE)]
-        return self._parts[0]
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def table(self, priorities: Sequence[float]) -> np.ndarray:
+        """With the fixed part of each way's priority."""
+        table = self._rows.copy()
+        table["priority"] = np.array(priorities, float)[self._ways]
+        return table
 
     def submit(
         self,
@@ -99,7 +103,7 @@ class Alternatives:
         known = np.array([self._firsts.get(key, NONE) for key in keys.tolist()], np.int64)
         new = known == NONE
         sizes = counts[firsts[new]]
-        known[new] = self.count + np.cumsum(sizes) - sizes
+        known[new] = len(self) + np.cumsum(sizes) - sizes
         self._firsts.update(zip(keys[new].tolist(), known[new].tolist(), strict=True))
 
         rules = [one for each in choices for one in each.rules]
@@ -119,9 +123,9 @@ class Alternatives:
             blank = np.zeros((), ALTERNATIVE).item()
             rows = [one.alternative if isinstance(one, Rules) else blank for one in rules]
             added = np.array(rows, ALTERNATIVE).take(first_rules + ways["choice"])
-            added["shape"], added["priority"] = ways["shape"], ways["priority"]
-            self._parts.append(added)
-            self.count += len(added)
+            added["shape"] = ways["shape"]
+            self._rows = np.concatenate([self._rows, added], dtype=ALTERNATIVE)
+            self._ways = np.r_[self._ways, ways["number"]]
 
 
 def _numbers(things: Sequence[Choices | Admission]) -> np.ndarray:

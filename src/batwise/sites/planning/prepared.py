@@ -41,10 +41,12 @@ class Prepared:
         for oldest in list(self._changed)[: max(0, len(self._changed) + 1 - most)]:
             self._changed.pop(oldest, None)
         if kept is None:
+            others = [runs for runs, _ in reversed([*self._changed.values()])]
             with held_warnings() as said:
                 warn_of_doubts(changed)
                 self.jobs.warn_of_dependencies(changed.name)
-                runs = SiteRuns(changed, self.jobs)
+                retuned = filter(None, (other.retuned(changed) for other in others))
+                runs = next(retuned, None) or SiteRuns(changed, self.jobs)
                 runs.model.tables()
             kept = runs, said
         self._changed[change] = kept

@@ -126,6 +126,17 @@ class Replay:
         """Whether the model follows the cluster, at least roughly."""
         return _fidelity(self.summary()) in (CLOSE, ROUGH, UNTESTED)
 
+    def is_beyond_doubt(self) -> bool:
+        """Whether the fidelity holds with a mean wait a tenth off and a higher rank correlation,
+        which is what more runs bring."""
+        summary = self._summary
+        others = (
+            summary | {"mean_wait": summary["mean_wait"] * factor, "rank_correlation": correlation}
+            for factor in (0.9, 1.1)
+            for correlation in (summary["rank_correlation"], 1.0)
+        )
+        return {*map(_fidelity, others)} == {_fidelity(summary)}
+
     def _caveats(self, summary: dict[str, Any]) -> list[str]:
         caveats = []
         off = [

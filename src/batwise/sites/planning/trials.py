@@ -34,6 +34,8 @@ from batwise.sites.planning.replay import Replay, replay_of
 _FORMAT = "site-trial"
 EVERY_JOB = 0, None
 _EARLIER_SHARE, FEWEST_JOBS = 0.6, 20
+_STEADY_JOBS = 150_000
+"""With so many, one run's mean wait is within a few percent of another's."""
 _RECENT = 256
 """So many outcomes are kept in memory."""
 _NOT_SLURMS = re.compile(r"(?i)(?:^|(?<=[\s;]))(load|policy|guard)=([^\s;]*)")
@@ -88,10 +90,17 @@ class Trials:
                 self._folder.rmdir()
 
     def replay(self) -> Replay:
-        """As `replay_site`, without the reasons for waits, and without preparing the site again."""
+        """As `replay_site`, without the reasons for waits, and without preparing the site again.
+
+        A long log runs only once, if more runs would not change how far the model is trusted.
+        """
         runs, said = self._prepared.runs("", self._workload)
         for text in said:
             warn(text)
+        if len(self._workload.jobs) >= _STEADY_JOBS:
+            first = replay_of(runs, 1, explain=False)
+            if first.is_beyond_doubt():
+                return first
         return replay_of(runs, explain=False)
 
     def repeated(

@@ -106,9 +106,5 @@ def stored(jobs: "pd.DataFrame", name: str) -> "pd.Series":
         return column(jobs, name)
     if name in jobs:
         return jobs[name]
-    return (
-        jobs[[]]
-        .assign(**{name: False})[name]
-        .astype("category")
-        .cat.rename_categories(lambda _: "")
-    )
+    same = jobs[[]].assign(**{name: False})[name].astype("category")
+    return same.cat.rename_categories(lambda _: "")

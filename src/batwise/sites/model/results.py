@@ -75,9 +75,8 @@ class Run:
         start, finish, arrived = start[numbers], finish[numbers], ledger["submit"][numbers]
         never, submit = np.isinf(start), self.kernel.jobs["eligible"][numbers]
         # Slurm dates a dependent job's or a throttled task's wait from the pass that finds it free.
-        submit[(submit > arrived) | (self.arrivals.submissions["throttle"][numbers] > 0)] += (
-            REACTION
-        )
+        noticed = (submit > arrived) | (self.arrivals.submissions["throttle"][numbers] > 0)
+        submit[noticed] += REACTION
         np.minimum(submit, start, out=submit)
         submit[never], start[never], finish[never] = arrived[never], np.nan, np.nan
         # One that was running when the simulation began had been at it for so long.
@@ -115,11 +114,8 @@ class Run:
         places = self.kernel.tables.alternatives["partition"][held["alternative"][numbers]]
         partitions, logged = pd.Series(names.take(places)), column(log, "queue")
         # Most often it is the log's own column, which then takes no more memory.
-        partitions = (
-            logged.mask(moved, partitions)
-            if (moved := ran & (partitions != logged)).any()
-            else logged
-        )
+        moved = ran & (partitions != logged)
+        partitions = logged.mask(moved, partitions) if moved.any() else logged
         columns: dict[str, Any] = {
             name: log[name] for name in ("id", "user", "submit", "procs", "walltime")
         }

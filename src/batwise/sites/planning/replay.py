@@ -178,7 +178,7 @@ def replay_site(site: StrPath | Workload, *, runs: int | None = None) -> Replay:
 
 
 def replay_of(prepared: SiteRuns, runs: int | None = None, explain: bool = True) -> Replay:
-    """Unless it is to `explain` the waits, which takes a third longer, it has no reasons."""
+    """Unless it is to `explain` the waits, which takes longer, it has no reasons."""
     workload, log = prepared.workload, prepared.workload.jobs
     runs = runs or max(_FEWEST_RUNS, min(_USUAL_RUNS, _JOBS_IN_ALL_RUNS // len(log)))
     waits, waited = np.zeros((len(log), runs)), pd.DataFrame(index=range(len(log)))

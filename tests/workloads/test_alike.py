@@ -43,3 +43,22 @@ def test_repeated_text_is_read_across_blocks_without_that_of_dropped_rows(tmp_pa
     assert jobs["submit_line"].cat.categories.tolist() == ["sbatch a"]
     with pytest.raises(BatwiseError, match="line 60000: Timelimit 'soon'"):
         read_log(_sacct(tmp_path / "sacct.txt", "soon"))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_files_whose_lines_repeat_and_differ_are_one_log(tmp_path, order):
+    def export(name, lines, first):
+        rows = [f"{first + n}_1|{first}|60|20:00|1|sbatch {line}" for n, line in enumerate(lines)]
+        header = "JobID|Submit|Elapsed|Timelimit|AllocCPUS|SubmitLine"
+        (tmp_path / name).write_text("\n".join([header, *rows]))
+        return tmp_path / name
+
+    files = [export("a", ["-a 0-9%2"] * 8, 100), export("b", ["-a 0-9%3", "--exclusive"], 200)]
+    jobs = read_log(files[::order]).jobs[-3:]
+    assert jobs["submit_line"].tolist() == [
+        "sbatch -a 0-9%2",
+        "sbatch -a 0-9%3",
+        "sbatch --exclusive",
+    ]
+    assert jobs["array_throttle"].fillna(0).tolist() == [2, 3, 0]
+    assert jobs["exclusive"].tolist() == [False, False, True]

@@ -150,7 +150,9 @@ def _joined(name: str, tables: Sequence[pd.DataFrame]) -> Any:
         for table in tables
     ]
     if like == "category":
+        pieces = [piece.astype("category") for piece in pieces]
         return pd.api.types.union_categoricals(pieces, sort_categories=True)
+    pieces = [piece.astype(like) if piece.dtype == "category" else piece for piece in pieces]
     if len({piece.dtype.kind == "i" for piece in pieces}) > 1 and name == "id":
         pieces = [pa.array(piece).cast(pa.large_string()).to_pandas() for piece in pieces]
     return pd.concat(pieces, ignore_index=True)

@@ -81,13 +81,14 @@ REFINES = {"submitted": "submit", "eligible": "submit", "requested_procs": "proc
 COMPACT = {
     **dict.fromkeys(("qos", "constraints", "reservation", "licenses", "state"), "category"),
     **dict.fromkeys(("gpu_type", "requested_gpu_type"), "category"),
-    **dict.fromkeys(("requested_qos", "other_resources", "submit_line"), "category"),
+    **dict.fromkeys(("requested_qos", "other_resources"), "category"),
     **dict.fromkeys(("nodes", "requested_nodes", "gpus", "requested_gpus"), "float32"),
     **dict.fromkeys(("array_task", "array_throttle", "suspended"), "float32"),
     **dict.fromkeys(("total_cpu", "peak_memory", "gpu_busy"), "float32"),
     **dict.fromkeys(("requested_memory", "held_memory"), "float32"),  # exact in whole MiB
 }
-"""How these columns are stored, so that a log of millions fits in memory."""
+"""How these columns are stored, so that a log of millions fits in memory. `submit_line` is a
+category too where it repeats itself."""
 
 
 def column(jobs: "pd.DataFrame", name: str) -> "pd.Series":
@@ -96,7 +97,8 @@ def column(jobs: "pd.DataFrame", name: str) -> "pd.Series":
         plain = jobs[REFINES[name]]
         return (jobs[name].fillna(plain) if name in jobs else plain).rename(name)
     if name in jobs:
-        return jobs[name].astype(BY_NAME[name].type) if name in COMPACT else jobs[name]
+        compact = name in COMPACT or jobs[name].dtype == "category"
+        return jobs[name].astype(BY_NAME[name].type) if compact else jobs[name]
     return jobs[[]].assign(**{name: BY_NAME[name].unknown})[name]
 
 

@@ -11,7 +11,7 @@ from batwise.sites.jobs.dependencies import with_dependencies
 from batwise.sites.jobs.requeues import JOINED, RESTARTED, with_runs_joined
 from batwise.sites.jobs.scripts import with_inferred_options
 from batwise.workloads.others import CANCELLED_AFTER, RAN
-from batwise.workloads.schema import BY_NAME, COMPACT, REFINES, column, stored
+from batwise.workloads.schema import BY_NAME, REFINES, column, stored
 from batwise.workloads.workload import Workload
 
 _SURELY_CUT = 20.0
@@ -45,12 +45,12 @@ def together(workload: Workload) -> pd.DataFrame:
         return jobs
     parts = [jobs, others.assign(counted=False)]
     for name in {*jobs, *others} & BY_NAME.keys() - {"id"}:
-        if COMPACT.get(name) == "category":
+        if name in jobs and jobs[name].dtype == "category":
             pieces = [stored(part, name).astype("category") for part in parts]
             names = pieces[0].cat.categories.union(pieces[1].cat.categories)
             for part, piece in zip(parts, pieces, strict=True):
                 part[name] = piece.cat.set_categories(names)
-        elif name not in jobs or name not in others:
+        elif name not in jobs or name not in others or others[name].dtype == "category":
             for part in parts:
                 part[name] = part.get(name, np.nan) if name in REFINES else column(part, name)
     if jobs["id"].dtype != others["id"].dtype:

@@ -39,8 +39,11 @@ def parse_records(cells: Cells, zone: zoneinfo.ZoneInfo | None) -> Records:
     cells.release("start", "end", "runtime", "state")
     for name in (*schema.LABELS, "node_list"):
         columns[name] = fields.labels(cells, name) if name in cells else None
-    for name in ("qos", "requested_qos", "constraints", "reservation", "cluster", "submit_line"):
+    for name in ("qos", "requested_qos", "constraints", "reservation", "cluster"):
         columns[name] = fields.categories(cells, name) if name in cells else None
+    if "submit_line" in cells:
+        read = fields.categories if cells.repeats("submit_line") else fields.labels
+        columns["submit_line"] = read(cells, "submit_line")
     submit = columns["submit"]
     dated = bool(np.isfinite(submit).any() and np.nanmin(submit) >= FIRST_DATE)
     if dated and (future := submit > _FAR_FUTURE).any():

@@ -73,6 +73,15 @@ class Cells:
     def some(self, name: str, rows: slice) -> pa.ChunkedArray:
         return self.columns[self.found[name].position][rows].cast(TEXT)
 
+    def repeats(self, name: str) -> bool:
+        return self.columns[self.found[name].position].type != TEXT
+
+    def values(self, name: str) -> Distinct:
+        """As `distinct`, but a column that does not repeat itself is not searched for copies."""
+        if self.repeats(name):
+            return self.distinct(name)
+        return Distinct(self[name], np.arange(len(self.lines)))
+
     def __setitem__(self, name: str, column: pa.ChunkedArray) -> None:
         self.columns[self.found[name].position] = column
 

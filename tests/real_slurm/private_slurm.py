@@ -294,11 +294,20 @@ class PrivateSlurm:
         return float(self.output("date", "+%s.%N"))
 
     def restart(self, settings):
-        """Restart the controller with these lines added to the first slurm.conf."""
+        """Restart the controller with these lines added to the first slurm.conf.
+
+        It answers seconds before it has heard from its nodes, and until then passes them over.
+        """
         self.output("scontrol", "shutdown", "slurmctld")
         self._controller.wait()
         (self.home / "slurm.conf").write_text(self._conf + settings)
         self._start_controller()
+        self._await_nodes()
+
+    def _await_nodes(self):
+        """Until each has registered. A drained node shows as UNKNOWN+DRAIN before it has."""
+        show = ("scontrol", "show", "node")
+        eventually(lambda: not re.search("UNKNOWN|NOT_RESPONDING", self.output(*show)), "the nodes")
 
     def _start_controller(self):
         self._controller = self.start("slurmctld", "slurmctld", "-D")
@@ -317,8 +326,7 @@ class PrivateSlurm:
         self._start_controller()
         for node in self.nodes:
             self.start(f"slurmd-{node}", "slurmd", "-D", "-N", node)
-        states = ("sinfo", "--all", "--noheader", "--Node", "--format=%T")
-        eventually(lambda: set(self.run(*states).stdout.split()) == {"idle"}, "the nodes")
+        self._await_nodes()
 
     def _boot_accounting(self):
         home = self.home

@@ -1,4 +1,4 @@
-"""What the private cluster offers to recordings, and no other test uses."""
+"""What the private cluster promises to recordings and to other tests."""
 
 import pytest
 from real_slurm.private_slurm import PrivateSlurm, eventually
@@ -12,6 +12,13 @@ SlurmctldParameters=power_save_interval=1
 NodeName=c1 CPUs=1
 PartitionName=main Nodes=c1 Default=YES
 """
+
+
+def test_after_a_restart_every_node_can_take_a_job(can_run_slurm):
+    conf = "NodeName=c[1-3] CPUs=1\nPartitionName=main Nodes=c[1-3]\n"
+    with PrivateSlurm(conf, accounting=None) as slurm:
+        slurm.restart("")
+        assert slurm.output("sinfo", "--noheader", "--format=%T %D") == "idle 3\n"
 
 
 def test_a_node_that_is_switched_off_boots_for_a_job(can_run_slurm):

@@ -267,7 +267,7 @@ def test_a_live_state_plays_on_until_the_awaited_job_starts():
 )
 def test_why_a_request_can_never_run(request_, why):
     model = SiteRuns(made_site(TWO_NODES, [job(0, 1)], qos="Name|MaxWall\nnormal|60")).model
-    assert model.submission(request_) == why
+    assert model.admissions.submission(request_) == why
 
 
 def test_use_by_partition():

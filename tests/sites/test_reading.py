@@ -97,7 +97,9 @@ def test_compressed_files_and_pickles(tmp_path):
         == plain.site.fingerprint()
     )
     assert (
-        pickle.loads(pickle.dumps(SiteModel(plain.site))).submission(Request(cpus=8)).alternatives
+        pickle.loads(pickle.dumps(SiteModel(plain.site)))
+        .admissions.submission(Request(cpus=8))
+        .alternatives
         == 1
     )
 

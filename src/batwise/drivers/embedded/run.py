@@ -21,6 +21,7 @@ from batwise.policies.policy import ORACLE, Policy
 from batwise.prediction.runtime.forecast import codes
 from batwise.schedules.energy import with_energy
 from batwise.schedules.schedule import Allocations, Attempts, Schedule
+from batwise.workloads.alike import numbered
 from batwise.workloads.schema import column
 from batwise.workloads.workload import Workload
 
@@ -99,10 +100,8 @@ def arrivals_of(workload: Workload) -> np.ndarray:
 
 def kinds_of(arrivals: np.ndarray) -> np.ndarray:
     """A code for each user, processors and walltime, from 0 as they first appear."""
-    kinds = arrivals["user"].astype(np.int64)
-    for name in ("procs", "walltime"):
-        kinds = pd.factorize(kinds * len(kinds) + pd.factorize(arrivals[name])[0])[0]
-    return kinds
+    names = "user", "procs", "walltime"
+    return numbered([pd.Series(arrivals[name], copy=False) for name in names])[0]
 
 
 def schedule_of(

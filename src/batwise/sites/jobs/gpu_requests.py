@@ -8,6 +8,7 @@ from batwise.sites.config.gpu_cluster import MILLICPUS, PARTS, SHARES, feature_o
 from batwise.sites.config.site import Site, capacity, counted
 from batwise.sites.config.values import other_gres
 from batwise.sites.jobs.requests import Request, Requests, RequestTable
+from batwise.workloads.alike import numbered
 from batwise.workloads.schema import column
 
 _NAMES = "gpus", "nodes", "requested_procs", "requested_memory", "requested_gpu_type", "walltime"
@@ -18,13 +19,13 @@ _NO_MEMORY = 0.5
 def gpu_requests(jobs: pd.DataFrame, site: Site) -> Requests:
     """A job spreads evenly over as many nodes as the log says, or else over the fewest."""
     table = pd.DataFrame({name: column(jobs, name) for name in _NAMES}).fillna(0)
-    numbers = table.groupby(list(table), sort=False).ngroup().to_numpy()
+    numbers, firsts = numbered([table[name] for name in table])
     widest: dict[str, int] = {}
     for node in site.nodes:
         for kind in ("", *node.features):
             widest[kind] = max(widest.get(kind, 0), sum(count for _, count in node.gpus))
     total, distinct = capacity(site.nodes), []
-    for gpus, logged, cpus, memory, types, walltime in table.drop_duplicates().to_numpy(object):
+    for gpus, logged, cpus, memory, types, walltime in table.take(firsts).to_numpy(object):
         types = feature_of(types) if gpus else ""
         most = max(widest.get(kind, 0) for kind in types.split("|")) or widest[""]
         nodes = int(max(1, min(logged, gpus or logged), math.ceil(gpus / most)))

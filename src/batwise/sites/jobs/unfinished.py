@@ -7,6 +7,7 @@ preemption. Each gets the median of the like jobs that ran for longer than it is
 import numpy as np
 import pandas as pd
 
+from batwise.workloads.alike import numbered
 from batwise.workloads.others import RAN
 from batwise.workloads.schema import column, stored
 
@@ -24,10 +25,9 @@ def whole_runtimes(jobs: pd.DataFrame, preempts: bool) -> np.ndarray:
         return runtimes
     known, runtimes = np.fmax(runtimes, jobs.get(RAN, 0)), runtimes.copy()
     shares = np.clip(np.nan_to_num(known) / limits, 0, 0.999)
-    found = np.full(open_ended.sum(), np.nan)
+    found, all_alike = np.full(open_ended.sum(), np.nan), np.zeros(len(jobs), np.int32)
     for names in _ALIKE:
-        alike = pd.DataFrame({name: column(jobs, name) for name in names}, jobs.index).assign(all=0)
-        groups = alike.groupby(list(alike), sort=False).ngroup().to_numpy()
+        groups = numbered([column(jobs, name) for name in names])[0] if names else all_alike
         done = np.sort((groups + shares)[~open_ended])
         first = done.searchsorted((groups + shares)[open_ended], "right")
         stop = done.searchsorted(groups[open_ended] + 1.0)

@@ -83,7 +83,7 @@ def fits_now(
     """
     if shape.least_free > state.state.free:
         return False
-    if shape.simple and not tables.settings.shares_cores:
+    if shape.gets_free_cpus and not tables.settings.shares_cores:
         for word in range(len(among)):
             bits = among[word] and with_room(state, tables, shape, word, among[word], int64(0))
             if bits and not pick:
@@ -165,7 +165,7 @@ def _usable(
 @inner
 def choose(selection: Selection, tables: Tables, shape: Any) -> bool:
     """Pick among the candidates. If the best choice needs too many nodes, drop the fullest."""
-    if shape.single:
+    if shape.fits_one_node:
         return _choose_node(selection, tables, shape, selection.usable)
     while True:
         if shape.even_cpus:

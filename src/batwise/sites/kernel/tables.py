@@ -120,8 +120,8 @@ SHAPE = layout(
     fills="?",  # it leaves no CPU of a node to others, whether or not it asked for whole ones
     wants_most_nodes="?",
     named="?",  # it names all its nodes
-    single="?",  # it takes part of one node, by best fit, and its nodes weigh the same
-    simple="?",  # and one that has room for it offers all its free CPUs, up to `most_node_cpus`
+    fits_one_node="?",  # it takes part of one node, by best fit, and its nodes weigh the same
+    gets_free_cpus="?",  # and any with room offers it all its free CPUs, up to `most_node_cpus`
 )
 """What a job needs of the nodes of one partition."""
 

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from batwise.drivers.embedded.loop import ARRIVAL, CANCELLATION
-from batwise.drivers.embedded.run import kinds_of
 from batwise.errors import warn
 from batwise.sites.config.site import SiteWorkload, counted
 from batwise.sites.jobs.completing import together
@@ -116,7 +115,10 @@ class SiteJobs:
     def arrivals(
         self, stretch: Stretch, submissions: np.ndarray, walltimes: np.ndarray
     ) -> Arrivals:
-        """Of those jobs, with the others that were there meanwhile. The arrays are by request."""
+        """Of those jobs, with the others that were there meanwhile. The arrays are by request.
+
+        Their `kind` is left to the caller, who may yet change their processors.
+        """
         begins, stop = self.begin_of(stretch), min(stretch.stop or self.counted, self.counted)
         cancelled = self.submit + np.asarray(self.table.get(CANCELLED_AFTER, np.nan))
         present = ~(cancelled <= np.maximum(self.submit, begins))
@@ -156,7 +158,6 @@ class SiteJobs:
             jobs["submit"] = np.maximum(jobs["submit"], begins)
         jobs["estimate"], jobs["procs"], jobs["array"] = jobs["walltime"], submissions["procs"], -1
         jobs["user"] = pd.factorize(self._users[rows])[0]
-        jobs["kind"] = kinds_of(jobs)
         numbers = np.flatnonzero(np.isfinite(cancelled[rows]))
         cancellations = np.zeros(len(numbers), CANCELLATION)
         cancellations["time"], cancellations["job"] = (

@@ -183,7 +183,10 @@ class Hardware:
             "has_gres": bool(shape.gres),
             "wants_most_nodes": request.wants_most_nodes,
             "named": bool(request.named_nodes) and sum(pool.counts.values()) == shape.least_nodes,
-            "single": even and shape.most_nodes == 1 and rule == tables.BEST_FIT and not fills,
+            "fits_one_node": even
+            and shape.most_nodes == 1
+            and rule == tables.BEST_FIT
+            and not fills,
         }
         if not self._counts_memory:
             fields |= {"node_memory": 0, "cpu_memory": 0}
@@ -193,7 +196,7 @@ class Hardware:
             or shape.task_cpus > 1
         )
         divided = rows or (shape.gres and self.resources.shares)
-        fields["simple"] = fields["single"] and not (by_cpu or divided)
+        fields["gets_free_cpus"] = fields["fits_one_node"] and not (by_cpu or divided)
         on_a_node = ("least_node_cpus", "task_cpus", "node_memory", "cpu_memory", "rows") * (
             not fills
         )

@@ -34,8 +34,9 @@ from batwise.sites.kernel.state import Kernel, Order, Present, new_kernel, with_
 from batwise.sites.model.agents import AgentScheduler
 from batwise.sites.model.arrivals import WHOLE, Arrivals, SiteJobs, Stretch
 from batwise.sites.model.gpu_results import gpu_schedule
-from batwise.sites.model.model import YEAR, SiteModel
+from batwise.sites.model.model import SiteModel
 from batwise.sites.model.results import Run
+from batwise.sites.model.rules import YEAR
 from batwise.sites.model.shown import shown_jobs
 from batwise.sites.model.stepwise import SiteSimulation
 from batwise.sites.model.usage import starting_usage
@@ -71,7 +72,7 @@ class SiteRuns:
         epoch, span = (workload.epoch or 0.0) + self.jobs.origin, self.jobs.submit.max() + YEAR / 10
         self.model = SiteModel(workload.site, epoch, span, workload.recorded, boot_time(workload))
         numbers, asked = self.jobs.requests
-        self._submissions, self._walltimes, why = self.model.admitted(asked)
+        self._submissions, self._walltimes, why = self.model.admissions.admit_logged(asked)
         if self._gpu_cluster:
             why = {number: lacking(asked[number]) for number in why}
         rows = np.flatnonzero((self._submissions["alternatives"] == 0)[numbers])
@@ -105,7 +106,7 @@ class SiteRuns:
             if self._gpu_cluster:
                 procs = self.jobs.table["procs"].clip(upper=MAX_PROCS).to_numpy()[arrivals.rows]
                 arrivals.submissions["procs"] = arrivals.jobs["procs"] = procs
-                arrivals.jobs["kind"] = kinds_of(arrivals.jobs)
+            arrivals.jobs["kind"] = kinds_of(arrivals.jobs)
             begins = self.jobs.begin_of(stretch)
             if self.model.settings["share_weight"] and (begins > -np.inf or self.model.site.usage):
                 at = max(begins, 0.0)

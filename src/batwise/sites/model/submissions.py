@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from batwise.compiling.native import NONE, layout
-from batwise.sites.config.site import Partition, Qos
 from batwise.sites.kernel.tables import ALTERNATIVE, SUBMISSION
+from batwise.sites.model.rules import Choices, Rules
 
 _WAY = layout(choice="i8", shape="i4", number="i4")
 
@@ -32,31 +32,6 @@ class Submission(NamedTuple):
     aged: float = 0.0
     requeues: bool = True
     resumes: bool = False
-
-
-class Rules(NamedTuple):
-    """What holds for a user's jobs under one QOS in one partition."""
-
-    association: int
-    partition: Partition
-    qos: Qos
-    binding: list[Any]
-    """Its limits."""
-    preemptor: int
-    accounts: list[str]
-    """The job's own, and those above it that a partition's lists go by."""
-    alternative: tuple[Any, ...]
-    """The kernel's row, but for the shape and the priority."""
-    treatment: int
-    """Equal for those under which the same requests are allowed, with the same priority."""
-
-
-class Choices(NamedTuple):
-    """A user's rules in each partition and QOS that a job names, or why there are none."""
-
-    number: int
-    rules: list[Rules | str]
-    treatment: int
 
 
 class Admission(NamedTuple):
@@ -103,7 +78,7 @@ class Alternatives:
         known = np.array([self._firsts.get(key, NONE) for key in keys.tolist()], np.int64)
         new = known == NONE
         sizes = counts[firsts[new]]
-        known[new] = len(self) + np.cumsum(sizes) - sizes
+        known[new] = len(self) + _starts(sizes)
         self._firsts.update(zip(keys[new].tolist(), known[new].tolist(), strict=True))
 
         rules = [one for each in choices for one in each.rules]

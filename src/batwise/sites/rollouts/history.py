@@ -16,7 +16,8 @@ from batwise.sites.config.site import Site
 from batwise.sites.jobs.requests import Request, requests_of
 from batwise.sites.kernel.state import Present
 from batwise.sites.kernel.tables import SUBMISSION
-from batwise.sites.model.model import YEAR, SiteModel
+from batwise.sites.model.model import SiteModel
+from batwise.sites.model.rules import YEAR
 from batwise.sites.model.submissions import Submission
 from batwise.sites.rollouts.queue import PLACEMENT, ROLLOUTS, Jobs, SiteQueue
 from batwise.sites.rollouts.usage import Usage
@@ -85,7 +86,7 @@ class SiteHistory:
                 submissions[name][waiting] = rows[name][inverse]
         if "nice" in details:
             submissions["nice"] = details["nice"].fillna(0)
-        self._walltime = np.array([*map(model.walltime, self._requests)])[self._numbers]
+        self._walltime = np.array([*map(model.rules.walltime, self._requests)])[self._numbers]
 
     def request(self, position: int) -> Request:
         return self._requests[self._numbers[position]]
@@ -192,7 +193,7 @@ def open_submission(model: SiteModel, request: Request) -> Submission | str:
         return (
             f"partition {named[0]} is {states[named[0]].lower()}, and Slurm does not say until when"
         )
-    return model.submission(request._replace(partitions=",".join(working)))
+    return model.admissions.submission(request._replace(partitions=",".join(working)))
 
 
 def default_partition(site: Site) -> str:

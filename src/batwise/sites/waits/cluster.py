@@ -19,7 +19,7 @@ from batwise.prediction.wait.names import NEWCOMER
 from batwise.prediction.wait.question import Question, answer_of, likely, noted, roughly
 from batwise.sites.jobs.requests import Request
 from batwise.sites.kernel.tables import Tables
-from batwise.sites.model.model import YEAR
+from batwise.sites.model.rules import YEAR
 from batwise.sites.model.submissions import Submission
 from batwise.sites.rollouts.history import SiteHistory, default_partition, open_submission
 from batwise.sites.rollouts.queue import Plan, Rollouts
@@ -145,7 +145,10 @@ class SiteCluster:
     ) -> Wait:
         """Of a new job with this request, or of the waiting one at `place` if it had it."""
         with _TURN:
-            submission, walltime = self._submission(request), self.queue.model.walltime(request)
+            submission, walltime = (
+                self._submission(request),
+                self.queue.model.rules.walltime(request),
+            )
             if place is None:
                 rolled = self.queue.rollouts_of_new(submission, walltime, now)
             else:
@@ -160,18 +163,22 @@ class SiteCluster:
         """Of the waiting job at that place, with the tables and submissions that it rests on."""
         with _TURN:
             request, model = self.requests[place], self.queue.model
-            queue = self.queue.changed(place, self._submission(request), model.walltime(request))
+            queue = self.queue.changed(
+                place, self._submission(request), model.rules.walltime(request)
+            )
             return queue.plan_of(place), model.tables(), queue.jobs.submissions
 
     def _submission(self, request: Request) -> Submission:
         model = self.queue.model
-        submission = open_submission(model, request) if self._live else model.submission(request)
+        submission = (
+            open_submission(model, request) if self._live else model.admissions.submission(request)
+        )
         if isinstance(submission, str):
             raise BatwiseError(submission)
         return submission
 
     def _walltime(self, request: Request) -> float:
-        walltime = self.queue.model.walltime(request)
+        walltime = self.queue.model.rules.walltime(request)
         return walltime if walltime < YEAR else self._longest
 
     def _interval(

@@ -112,7 +112,7 @@ def _advice(
 
 def _alternatives(cluster: SiteCluster, request: Request, hidden: Set[str]) -> Iterator[Request]:
     """Shorter time limits, and other partitions."""
-    site, limit = cluster.queue.model.site, cluster.queue.model.walltime(request)
+    site, limit = cluster.queue.model.site, cluster.queue.model.rules.walltime(request)
     named = request.partitions.split(",")
     allowed = max((part.max_time for part in site.partitions if part.name in named), default=0)
     limits = {min(allowed, 60 * math.floor(limit * share / 60)) for share in (1, *_SHARES_OF_LIMIT)}

@@ -12,7 +12,8 @@ from batwise.policies.policy import Policy
 from batwise.sites.config.site import Site
 from batwise.sites.kernel import site_factor
 from batwise.sites.kernel.site_factor import Steering
-from batwise.sites.model.model import YEAR, SiteModel
+from batwise.sites.model.model import SiteModel
+from batwise.sites.model.rules import YEAR
 from batwise.slurm import live
 from batwise.slurm.steering.live_ledger import LiveLedger
 from batwise.workloads.formats.slurm import with_submit_lines

@@ -31,7 +31,9 @@ def array_columns(cells: Cells) -> dict[str, np.ndarray]:
         columns["array_throttle"][rows[~whole]] = _throttles(ranges, r"%(?P<it>\d{1,9})")
         columns["tasks"] = np.ones(len(cells.lines), "int32")
         columns["tasks"][rows[~whole]] = ranges.numbers(_task_count)
-    if "submit_line" in cells and holds((lines := cells.values("submit_line")).values, "%"):
+    if "submit_line" in cells and holds(
+        (lines := cells.distinct_if_repeating("submit_line")).values, "%"
+    ):
         asked, throttles = _throttles(lines, _THROTTLE_OPTION), columns["array_throttle"]
         columns["array_throttle"] = np.where(np.isnan(throttles), asked, throttles)
     columns["het_job_id"] = fields.lenient_numbers(cells, "het_job_id", _index)

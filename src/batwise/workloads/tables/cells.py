@@ -42,11 +42,7 @@ class Cells:
             lines.append(numbers.astype("int32"))
             for at, its in chunks.items() if len(table) else ():
                 chunk = table[str(at)].combine_chunks()
-                if at and not (its and its[0].type == TEXT):
-                    encoded = chunk.dictionary_encode()
-                    if its or _REPEATS * len(encoded.dictionary) < len(chunk):
-                        chunk = encoded
-                its.append(chunk)
+                its.append(_compacted(chunk, its) if at else chunk)
         columns = {at: pa.chunked_array(its, None if its else TEXT) for at, its in chunks.items()}
         return cls(found, columns, np.concatenate(lines))
 
@@ -76,7 +72,7 @@ class Cells:
     def repeats(self, name: str) -> bool:
         return self.columns[self.found[name].position].type != TEXT
 
-    def values(self, name: str) -> Distinct:
+    def distinct_if_repeating(self, name: str) -> Distinct:
         """As `distinct`, but a column that does not repeat itself is not searched for copies."""
         if self.repeats(name):
             return self.distinct(name)
@@ -105,6 +101,14 @@ class Cells:
 
     def error(self, name: str, row: int, cause: object) -> LogError:
         return LogError(self.describe(name, row, cause))
+
+
+def _compacted(chunk: pa.Array, earlier: list[pa.Array]) -> pa.Array:
+    """As a dictionary, if the column's first chunk repeats itself."""
+    if earlier and earlier[0].type == TEXT:
+        return chunk
+    encoded = chunk.dictionary_encode()
+    return encoded if earlier or _REPEATS * len(encoded.dictionary) < len(chunk) else chunk
 
 
 def _as_text(column: pd.Series) -> pa.ChunkedArray:

@@ -114,7 +114,7 @@ def _either(*choices: pd.Categorical | None) -> pd.Categorical | None:
 def _said_exclusive(cells: Cells) -> np.ndarray:
     said = fields.numbers(cells, "exclusive", spellings.yes) == 1
     if "submit_line" in cells:
-        lines = cells.values("submit_line")
+        lines = cells.distinct_if_repeating("submit_line")
         said |= matching(lines.values, r" --exclusive( |$)").take(lines.codes)
     return said
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from batwise.prediction.runtime.logged_jobs import jobs_of
 from batwise.prediction.runtime.predictor import Job
+from batwise.workloads.alike import numbered
 from batwise.workloads.schema import column
 from batwise.workloads.workload import Workload
 
@@ -44,12 +45,9 @@ def request_codes(workload: Workload, code: Callable[[Job], tuple[int, ...]]) ->
 def coded(workload: Workload, columns: list[str], code: Callable[[Job], object]) -> np.ndarray:
     """Each job's code. It is asked only of the first of the jobs that agree in these columns."""
     jobs = workload.jobs
-    present = [name for name in columns if name in jobs]
-    groups = jobs.groupby(present, sort=False, dropna=False).ngroup().to_numpy()
-    _, firsts, groups = np.unique(groups, return_index=True, return_inverse=True)
-    order = np.argsort(firsts)
-    codes = np.array([*map(code, jobs_of(replace(workload, jobs=jobs.iloc[firsts[order]])))])
-    return codes.astype(np.int32)[np.argsort(order)[groups]]
+    numbers, firsts = numbered([jobs[name] for name in columns if name in jobs])
+    codes = np.array([*map(code, jobs_of(replace(workload, jobs=jobs.iloc[firsts])))])
+    return codes.astype(np.int32)[numbers]
 
 
 def _stem(name: str) -> str:

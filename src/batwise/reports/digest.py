@@ -3,7 +3,7 @@
 import functools
 import itertools
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from batwise.reports import histograms
 from batwise.reports.gantt_boxes import Gantt
 from batwise.reports.setups import JobSets, Setup
-from batwise.schedules.metrics import PERCENTILES, measured, sizes_of, summarize, wait_metrics
+from batwise.schedules.metrics import PERCENTILES, measured, sizes_of, summary_of, wait_metrics
 from batwise.schedules.schedule import Schedule
 
 LEVELS = np.logspace(0, 8, 81)
@@ -37,6 +37,9 @@ class Tally(NamedTuple):
     wait: float
     bsld: float
     max_wait: float
+
+
+_Tallier = Callable[[Any], dict[Any, Tally]]
 
 
 class Digest(BaseModel):
@@ -81,7 +84,9 @@ class Digest(BaseModel):
         """The first `warm_up` jobs count in the machine's figures, but not in those of waits."""
         ran = schedule.completed()
         jobs = ran[ran.index >= warm_up] if warm_up else ran
-        submit, start, finish = ran[["submit", "start", "finish"]].to_numpy(float).T
+        submit, start, finish = (
+            ran[name].to_numpy(float) for name in ("submit", "start", "finish")
+        )
         first = schedule.jobs["submit"].min()
         times = np.linspace(first, finish.max(initial=first), _MOMENTS)
         procs = jobs["procs"].to_numpy().clip(1)
@@ -96,9 +101,10 @@ class Digest(BaseModel):
             queued -= _elapsed(times, began, 1.0) - _elapsed(times, ended, 1.0)
         powers = 2 ** np.ceil(np.log2(procs)).astype(int)
         lasting = np.searchsorted(RUNTIMES, jobs["run"], "right") - 1
-        counted = max(1, len(schedule.jobs) - warm_up)
-        stretches = _tallies(jobs, (jobs.index.to_numpy() - warm_up) * _STRETCHES // counted)
-        metrics = summarize(schedule)
+        counted, tallies = max(1, len(schedule.jobs) - warm_up), _tallier(jobs)
+        widths = tallies(np.where(procs <= powers // 4 * 3, powers // 4 * 3, powers))
+        stretches = tallies((jobs.index.to_numpy() - warm_up) * _STRETCHES // counted)
+        metrics = summary_of(schedule, ran)
         if warm_up:
             metrics |= wait_metrics(jobs) | {"jobs": len(jobs)}
         return cls(
@@ -109,10 +115,10 @@ class Digest(BaseModel):
             },
             bsld_above=_above(jobs["bsld"]),
             wait_above=_above(jobs["wait"]),
-            users=_tallies(jobs, jobs["user"]),
-            sizes=_tallies(jobs, powers),
-            widths=_tallies(jobs, np.where(procs <= powers // 4 * 3, powers // 4 * 3, powers)),
-            runtimes=_tallies(jobs, np.take(RUNTIMES, lasting)),
+            users=tallies(jobs["user"]),
+            sizes=_merged({_power_above(width): tally} for width, tally in widths.items()),
+            widths=widths,
+            runtimes=tallies(np.take(RUNTIMES, lasting)),
             too_wide="partition" not in ran
             and not schedule.gpus
             and bool((schedule.jobs["procs"] > schedule.machine.procs).any()),
@@ -124,8 +130,7 @@ class Digest(BaseModel):
             setup=setup or Setup.of(schedule),
             job_sets=JobSets.of(schedule),
             histograms={name: histograms.histogram(each) for name, each in measured(jobs).items()},
-            groups={name: _tallies(jobs, jobs[name]) for name in _GROUPS if name in jobs}
-            | _accounts_by_partition(jobs),
+            groups=_groups(jobs, tallies),
         )
 
     @classmethod
@@ -200,7 +205,7 @@ def size_classes(widths: dict[int, Tally], procs: int) -> dict[int, Tally]:
     """
 
     def bound(width: int) -> int:
-        power = 1 << (width - 1).bit_length()
+        power = _power_above(width)
         return power if power < procs else min(width, procs)
 
     return _merged({bound(width): tally} for width, tally in widths.items())
@@ -223,22 +228,40 @@ def _above(values: pd.Series) -> list[int]:
     return (len(values) - np.searchsorted(np.sort(values), LEVELS, "right")).tolist()
 
 
-def _tallies(jobs: pd.DataFrame, by: Any) -> dict[Any, Tally]:
-    group, keys = pd.factorize(by, sort=True)
-    wait, worst = jobs["wait"].to_numpy(), np.zeros(len(keys))
-    np.maximum.at(worst, group, wait)
-    sums = (np.bincount(group, weights).tolist() for weights in (None, wait, jobs["bsld"]))
-    return dict(zip(keys.tolist(), map(Tally, *sums, worst.tolist()), strict=True))
+def _power_above(width: int) -> int:
+    return 1 << (width - 1).bit_length()
 
 
-def _accounts_by_partition(jobs: pd.DataFrame) -> dict[str, dict[str, Tally]]:
+def _tallier(jobs: pd.DataFrame) -> _Tallier:
+    """A function from a key for each of these jobs to their totals by key."""
+    # `bincount` would copy pandas' read-only arrays at each call.
+    wait, bsld = (jobs[name].to_numpy(float, copy=True) for name in ("wait", "bsld"))
+
+    def tallies(by: Any) -> dict[Any, Tally]:
+        group, keys = pd.factorize(by)
+        worst = np.zeros(len(keys))
+        np.maximum.at(worst, group, wait)
+        sums = (np.bincount(group, weights).tolist() for weights in (None, wait, bsld))
+        return dict(sorted(zip(keys.tolist(), map(Tally, *sums, worst.tolist()), strict=True)))
+
+    return tallies
+
+
+def _groups(jobs: pd.DataFrame, tallies: _Tallier) -> dict[str, dict[str, Tally]]:
     if not set(_GROUPS) <= set(jobs):
-        return {}
+        return {name: tallies(jobs[name]) for name in _GROUPS if name in jobs}
     (rows, accounts), (columns, partitions) = (pd.factorize(jobs[name]) for name in _GROUPS[::-1])
     accounts, partitions, width = accounts.tolist(), partitions.tolist(), len(partitions)
-    pairs = _tallies(jobs, rows * width + columns).items()
-    named = {f"{accounts[n // width]} in {partitions[n % width]}": tally for n, tally in pairs}
-    return {PAIRS: named} if any(accounts) else {}
+    pairs = [
+        (accounts[n // width], partitions[n % width], tally)
+        for n, tally in tallies(rows * width + columns).items()
+    ]
+    groups = {
+        "partition": _merged({partition: tally} for _, partition, tally in pairs),
+        "account": _merged({account: tally} for account, _, tally in pairs),
+    }
+    named = {f"{account} in {partition}": tally for account, partition, tally in pairs}
+    return groups | ({PAIRS: named} if any(accounts) else {})
 
 
 def _elapsed(times: np.ndarray, events: np.ndarray, weight: Any) -> np.ndarray:

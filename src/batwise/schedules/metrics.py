@@ -19,7 +19,11 @@ def summarize(schedule: Schedule) -> dict[str, Any]:
     its last attempt, and only that attempt counts as utilization.
     """
     numbers = schedule.jobs.filter(["submit", "start", "finish", "procs", "killed", "kept", "gpus"])
-    jobs = dataclasses.replace(schedule, jobs=numbers).completed()
+    return summary_of(schedule, dataclasses.replace(schedule, jobs=numbers).completed())
+
+
+def summary_of(schedule: Schedule, jobs: pd.DataFrame) -> dict[str, Any]:
+    """As `summarize`, given its completed jobs."""
     makespan = float(jobs["finish"].max() - jobs["submit"].min())
     busy = float(jobs["run"] @ sizes_of(schedule, jobs))
     summary = {

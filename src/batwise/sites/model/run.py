@@ -101,7 +101,7 @@ class SiteRuns:
         return runs
 
     def arrivals(self, stretch: Stretch = WHOLE) -> Arrivals:
-        if self._latest is None or self._latest[0] != stretch:
+        if (latest := self._latest) is None or latest[0] != stretch:
             arrivals = self.jobs.arrivals(stretch, self._submissions, self._walltimes)
             if self._gpu_cluster:
                 procs = self.jobs.table["procs"].clip(upper=MAX_PROCS).to_numpy()[arrivals.rows]
@@ -111,9 +111,9 @@ class SiteRuns:
             if self.model.settings["share_weight"] and (begins > -np.inf or self.model.site.usage):
                 at = max(begins, 0.0)
                 arrivals = replace(arrivals, present=Present(usage=self.usage(at), usage_at=at))
-            self._latest = stretch, arrivals
+            self._latest = latest = stretch, arrivals
             release_memory(len(arrivals.jobs))
-        return self._latest[1]
+        return latest[1]
 
     def usage(self, time: float) -> np.ndarray:
         """Each association's, by the log."""

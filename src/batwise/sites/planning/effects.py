@@ -53,8 +53,12 @@ def values(outcomes: Sequence[Outcome], metric: str) -> np.ndarray:
 
 def group_values(outcomes: Sequence[Outcome], by: str, column: str) -> pd.DataFrame:
     """A row for each partition, account, user or size, and a column for each repeat."""
-    tables = [means(outcome.digest.tallies(by))[column].astype(float) for outcome in outcomes]
-    return pd.concat(tables, axis=1, keys=range(len(tables)), sort=True)
+    return _group_means(outcomes, by)[column]
+
+
+def _group_means(outcomes: Sequence[Outcome], by: str) -> pd.DataFrame:
+    tables = [means(outcome.digest.tallies(by)).astype(float) for outcome in outcomes]
+    return pd.concat(tables, axis=1, keys=range(len(tables)), sort=True).swaplevel(axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,15 +144,16 @@ class Effect:
 
         `change` is -1 or 1 where the mean wait is shorter or longer, noticeably and beyond noise.
         """
-        after = group_values(self.after, group, "mean_wait")
+        repeats = _group_means(self.after, group)
+        after = repeats["mean_wait"]
         before = group_values(self.before, group, "mean_wait").reindex(after.index)
         table = pd.DataFrame(
             {
-                "jobs": group_values(self.after, group, "jobs").fillna(0).mean(axis=1),
+                "jobs": repeats["jobs"].fillna(0).mean(axis=1),
                 "baseline_wait": before.mean(axis=1),
                 "mean_wait": after.mean(axis=1),
                 "noise": noise(before.to_numpy(), after.to_numpy(), _FOR_GROUPS),
-                "max_wait": group_values(self.after, group, "max_wait").mean(axis=1),
+                "max_wait": repeats["max_wait"].mean(axis=1),
             }
         )
         clear = (table["mean_wait"] - table["baseline_wait"]).abs() > table["noise"]

@@ -21,6 +21,8 @@ class Prepared:
     def __init__(self, workload: SiteWorkload, requests: Requests | None = None) -> None:
         self.workload, self._requests = workload, requests
         self._changed: dict[str, tuple[SiteRuns, list[str]]] = {}
+        self._latest: tuple[str, SiteRuns, list[str]] | None = None
+        """A copy that also keeps its arrivals, which are too large to keep for every change."""
         self._alone: dict[Stretch, Prepared] = {}
 
     def __reduce__(self) -> Any:
@@ -36,7 +38,9 @@ class Prepared:
 
     def runs(self, change: str, changed: SiteWorkload) -> tuple[SiteRuns, list[str]]:
         """Of the site that a change makes, with the warnings about it."""
-        kept = self._changed.pop(change, None)
+        if (latest := self._latest) and latest[0] == change:
+            return latest[1:]
+        kept, latest, self._latest = self._changed.pop(change, None), None, None
         most = min(_MOST_KEPT, _JOBS_KEPT // len(self.jobs.table))
         for oldest in list(self._changed)[: max(0, len(self._changed) + 1 - most)]:
             self._changed.pop(oldest, None)
@@ -50,7 +54,8 @@ class Prepared:
                 runs.model.tables()
             kept = runs, said
         self._changed[change] = kept
-        return copy.copy(kept[0]), kept[1]  # each run's arrivals are then its own
+        self._latest = latest = change, copy.copy(kept[0]), kept[1]
+        return latest[1:]
 
     def alone(self, stretch: Stretch) -> "Prepared":
         """Some of the jobs as a site of their own, as if it had been saved when they begin.

@@ -293,7 +293,7 @@ class PrivateSlurm:
     def now(self):
         return float(self.output("date", "+%s.%N"))
 
-    def restart(self, settings):
+    def restart(self, settings, await_nodes=True):
         """Restart the controller with these lines added to the first slurm.conf.
 
         It answers seconds before it has heard from its nodes, and until then passes them over.
@@ -302,7 +302,8 @@ class PrivateSlurm:
         self._controller.wait()
         (self.home / "slurm.conf").write_text(self._conf + settings)
         self._start_controller()
-        self._await_nodes()
+        if await_nodes:
+            self._await_nodes()
 
     def _await_nodes(self):
         """Until each has registered. A drained node shows as UNKNOWN+DRAIN before it has."""

@@ -87,7 +87,8 @@ def slurm(can_run_slurm):
 )
 def test_factors_and_priorities_are_slurms(slurm, batwise, tmp_path, settings):
     began = slurm.now()
-    slurm.restart(settings)  # a controller computes every priority as it starts
+    # A controller computes every priority as it starts. Waiting would widen the bounds on age.
+    slurm.restart(settings, await_nodes=False)
 
     def sprio():
         shown = slurm.output("sprio", "--noheader", "--format=%i %r %Y %A").splitlines()

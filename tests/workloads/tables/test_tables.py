@@ -60,6 +60,21 @@ def test_tasks_whose_ids_are_cut_are_not_copies(read):
     assert (len(workload.jobs), workload.dropped) == (3, {})
 
 
+@pytest.mark.parametrize(
+    ("saved", "ids"),
+    [
+        (["1.3E+01", "2.0E+00", "1.1E+01"], [2, 11, 13]),
+        (["100001", "1e+05", "99999"], [99999, 100000, 100001]),
+        (["1.23E+06"] * 3, ["1230000", "1230000-2", "1230000-3"]),
+        (["1e+05", "7_1", "27+0"], ["7_1", "27+0", "100000"]),
+    ],
+)
+def test_ids_that_were_saved_with_an_exponent_are_numbers(read, saved, ids):
+    rows = [f"{job},0,60,1,120\n" for job in saved]
+    workload = read("".join(["JobID,Submit,Elapsed,NCPUS,Timelimit\n", *rows]))
+    assert (workload.jobs["id"].tolist(), workload.dropped) == (ids, {})
+
+
 def test_cut_limits_and_states_are_completed(read):
     limits = ["21-00:00:00", "120-12:30:00", "Partition_Limit"]
     jobs = [

@@ -17,9 +17,11 @@ from batwise.workloads.tables.cells import Cells
 from batwise.workloads.tables.columns import INSTANTS
 from batwise.workloads.tables.dates import FIRST_DATE
 from batwise.workloads.tables.resources import resources
-from batwise.workloads.tables.texts import holds, marks, matching, trimmed
+from batwise.workloads.tables.texts import holds, matching, trimmed
 
 _FAR_FUTURE = 4.2e9
+_WITH_EXPONENT = r"^\s*\d(\.\d+)?[eE]\+(0?\d|1[0-4])\s*$"
+"""As a spreadsheet may write a number, and as R writes 100000."""
 _LEAST_SUSPENSION = 2
 """Seconds. A smaller gap between the runtime and the time from start to end is rounding."""
 
@@ -78,13 +80,16 @@ def _ids(cells: Cells) -> pd.Series | None:
         ids = trimmed(ids)
         if holds(ids, "."):
             ids = pc.replace_substring_regex(ids, r"\.0$", "")
+        if holds(ids, "+") and (saved := matching(ids, _WITH_EXPONENT)).any():
+            numbers = pc.round(pc.if_else(saved, ids, None).cast(pa.float64()))
+            ids = pc.coalesce(numbers.cast(pa.int64()).cast(ids.type), ids)
         if pc.any(missing := pc.equal(ids, "")).as_py():
             ids = pc.if_else(missing, pa.array(np.arange(1, len(ids) + 1)).cast(ids.type), ids)
     return as_numbers(ids.to_pandas())
 
 
 def _identified(cells: Cells) -> np.ndarray:
-    """Slurm lists a run once, so a second row is a copy, unless its id was cut short.
+    """Slurm lists a run once, so a second row is a copy, unless its id was cut or rounded.
 
     In a site's own table, identical rows may as well be tasks of one array.
     """
@@ -92,7 +97,7 @@ def _identified(cells: Cells) -> np.ndarray:
         return np.zeros(len(cells.lines), bool)
     if not holds(cells["id"], "+"):
         return np.ones(len(cells.lines), bool)
-    return ~marks(pc.ends_with(cells["id"], "+"))
+    return ~matching(cells["id"], rf"\+$|{_WITH_EXPONENT}")
 
 
 def _times(cells: Cells, zone: zoneinfo.ZoneInfo | None, order: np.ndarray) -> dict[str, Any]:

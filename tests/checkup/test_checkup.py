@@ -30,6 +30,12 @@ def test_what_if_gives_the_same_ratio(limited):
     assert table.loc[first["change"], "wait_ratio"] == pytest.approx(first["wait_ratio"])
 
 
+def test_the_suggested_later_check_quotes_the_folder(limited, tmp_path, cli):
+    shutil.copytree(limited[0], tmp_path / "my site; ls")
+    said = cli("slurm", "checkup", "my site; ls", "--cores", 1).stdout
+    assert "batwise slurm checkup --before 'my site; ls'\n" in said
+
+
 def test_a_healthy_site_is_left_alone(tmp_path):
     result = check_site(write_planted(tmp_path, HEALTHY["usual"], days=2), cores=1)
     assert result["answer"].startswith("Change nothing")

@@ -70,6 +70,11 @@ def test_an_ordinary_user_gets_a_folder_that_replays(slurm, batwise, commands_as
     assert replayed["jobs"] == 6
 
 
+def test_the_suggested_replay_quotes_the_folder(slurm, batwise):
+    said = slurm.output(*batwise, "slurm", "snapshot", "-o", "my site; ls", "--days", 1)
+    assert said.endswith("Next: batwise slurm replay 'my site; ls'\n")
+
+
 def test_anonymising_leaves_no_name_and_the_same_site(slurm, batwise, tmp_path):
     plain, hidden = tmp_path / "plain", tmp_path / "hidden"
     script = (

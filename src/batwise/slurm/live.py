@@ -73,7 +73,7 @@ _QUEUE_AS_SACCT = {
 _QUEUE_ONLY = (
     *("Reason", "NodeList", "PriorityLong", "Nice", "Dependency", "RestartCnt", "NumTasks"),
     *("tres-per-node", "tres-per-job", "tres-per-task", "tres-per-socket"),
-    *("Licenses", "ReqNodes"),
+    *("Licenses", "ReqNodes", "ExcNodes"),
 )
 # squeue shows these flags in place of the state PENDING.
 _PENDING = ("REQUEUE_HOLD", "REQUEUE_FED", "SPECIAL_EXIT", "RESV_DEL_HOLD", "EXPEDITING")
@@ -240,7 +240,7 @@ def queued_jobs(*, tasks: bool = True, ended: bool = False, named: bool = False)
     node_list       where it runs
     expected_start  Slurm's own guess, if it has one
     restarts        how often it has been requeued
-    priority, nice, dependency, licences, named_nodes
+    priority, nice, dependency, licences, named_nodes, excluded_nodes
 
     Without `tasks`, an array's pending tasks are one row. With `ended`, the jobs that have
     ended in the last minutes are there too, for as long as the controller remembers them.
@@ -270,6 +270,7 @@ def queued_jobs(*, tasks: bool = True, ended: bool = False, named: bool = False)
         dependency=cells["Dependency"],
         licences=cells["Licenses"],
         named_nodes=cells["ReqNodes"],
+        excluded_nodes=cells["ExcNodes"],
         exclusive=cells[sharing].isin(exclusive),
         # Slurm counts a job's GPUs for us only if AccountingStorageTRES lists them.
         **{name: jobs[name].mask(gpus > jobs[name], gpus) for name in ("gpus", "requested_gpus")},

@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from slurm.server.fake_slurm import CONFIG, PARTITIONS, job
+from slurm.server.fake_slurm import CONFIG, NODES, PARTITIONS, job
 
 from batwise.errors import BatwiseError
 from batwise.slurm.server import refresh
@@ -77,6 +77,26 @@ def test_a_higher_tier_goes_first_and_no_hidden_partition_is_suggested(fake_slur
     assert [each["jobs"] for each in answer["blocked_by"]] == [["3"], ["1"]]
     assert "higher PriorityTier" in answer["priority"]["text"]
     assert "staff" not in str(answer["suggestions"])
+
+
+@pytest.mark.parametrize(
+    ("access", "suggested"),
+    [
+        ("AllowGroups=ALL AllocNodes=ALL RootOnly=NO ReqResv=NO", True),
+        ("AllowGroups=staff", False),
+        ("AllocNodes=login9", False),
+        ("RootOnly=YES", False),
+        ("ReqResv=YES", False),
+    ],
+)
+def test_no_partition_is_suggested_that_may_be_closed_to_the_user(fake_slurm, access, suggested):
+    fake_slurm.prints(
+        node=f"{NODES}NodeName=n2 CPUTot=16 RealMemory=64000 State=IDLE\n",
+        partition=f"{PARTITIONS}PartitionName=spare Nodes=n2 {access} State=UP\n",
+        squeue=[running(1, 16), pending(2, "Resources")],
+    )
+    commands = [each["command"] for each in why_pending(2)["suggestions"]]
+    assert commands == ["scontrol update JobId=2 Partition=spare"] * suggested
 
 
 def test_a_job_that_ends_after_there_is_room_is_not_blamed(fake_slurm):

@@ -7,10 +7,12 @@ from typing import Any
 from batwise.errors import BatwiseError
 from batwise.prediction.wait.model import WaitModel
 from batwise.prediction.wait.question import noted, roughly
+from batwise.sites.config.site import Partition
 from batwise.sites.jobs.requests import Request
 from batwise.sites.waits.cluster import SiteCluster, Wait
 
 _MOST_PARTITIONS = 6
+_ACCESS = {"AllowGroups", "AllocNodes", "RootOnly", "ReqResv"}
 _SHARES_OF_LIMIT = (3 / 4, 1 / 2, 1 / 4, 1 / 8)
 _WORTH_TELLING = 0.7
 """A change is told if it leaves at most this share of the wait, and saves two minutes."""
@@ -118,7 +120,7 @@ def _alternatives(cluster: SiteCluster, request: Request, hidden: Set[str]) -> I
     limits = {min(allowed, 60 * math.floor(limit * share / 60)) for share in (1, *_SHARES_OF_LIMIT)}
     for shorter in sorted(limits - {0, limit}, reverse=True):
         yield request._replace(walltime=shorter)
-    others = [p for p in site.partitions if p.name not in {*named, *hidden} and p.state == "UP"]
+    others = [p for p in site.partitions if p.name not in {*named, *hidden} and _is_open(p)]
     if not request.gpus:  # it would take CPUs and memory that a job with GPUs needs
         others = [part for part in others if not any(node.gpus for node in site.nodes_of(part))]
     others.sort(key=lambda part: -part.max_time)
@@ -126,6 +128,11 @@ def _alternatives(cluster: SiteCluster, request: Request, hidden: Set[str]) -> I
         if part.max_time >= limit * _SHARES_OF_LIMIT[-1]:
             shorter = part.max_time if part.max_time < limit else request.walltime
             yield request._replace(partitions=part.name, walltime=shorter)
+
+
+def _is_open(partition: Partition) -> bool:
+    """Whether it is up, and has no rule on access that the model cannot check."""
+    return partition.state == "UP" and _ACCESS.isdisjoint(dict(partition.unmodelled))
 
 
 def _others(cluster: SiteCluster, request: Request, reason: str) -> Iterator[Request]:

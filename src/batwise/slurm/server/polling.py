@@ -36,7 +36,7 @@ NUMBERS = (
 _LISTED = (
     *("id", "state", "user", "reason", "restarts", "priority", "nice", "dependency", "licences"),
     *("eligible", "start", "walltime", "expected_start", "node_list", "procs", "gpus"),
-    *("requested_memory", "array_throttle", "reservation", "named_nodes"),
+    *("requested_memory", "array_throttle", "reservation", "named_nodes", "excluded_nodes"),
 )
 _THROTTLED = "JobArrayTaskLimit"
 

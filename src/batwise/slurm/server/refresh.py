@@ -90,10 +90,11 @@ def modelled(source: PollSettings, found: Found) -> Poll:
     requeued = {str(name): states.get(number, "") for name, number in again.items()}
     reasons = dict(zip(pending.index, pending["reason"], strict=True))
     cluster = SiteCluster(timeline, now, source.queue, live=True)
-    # The store has no --nodelist. It counts for the job that is asked about.
-    for name, nodes in pending["named_nodes"].items():
-        if nodes and (place := cluster.places.get(str(name))) is not None:
-            cluster.requests[place] = cluster.requests[place]._replace(named_nodes=nodes)
+    # The store has no --nodelist or --exclude. They count for the job that is asked about.
+    for name, named, excluded in pending[["named_nodes", "excluded_nodes"]].itertuples():
+        if (named or excluded) and (place := cluster.places.get(str(name))) is not None:
+            request = cluster.requests[place]
+            cluster.requests[place] = request._replace(named_nodes=named, excluded_nodes=excluded)
     return Poll(cluster, reasons, requeued, int(started), privacy, hidden, listed)
 
 

@@ -280,10 +280,14 @@ class PrivateSlurm:
         command = ("sbatch", *shlex.split(options), name)
         return self.output(*command, user=user, env={"RUNTIMES": runtimes}).split()[-1]
 
-    def queue(self, field="State"):
-        """One of squeue's fields, by job id, for the jobs that have not ended."""
-        text = self.output("squeue", "--all", "--noheader", f"--Format=JobArrayID:|,{field}:")
-        return dict(line.split("|") for line in text.splitlines())
+    def queue(self, *fields):
+        """Each unfinished job's State by its id, or these fields of squeue with `|` between them.
+
+        Ask for all in one call: between two, an array's id changes if a task starts.
+        """
+        layout = ":|,".join(("JobArrayID", *(fields or ["State"])))
+        text = self.output("squeue", "--all", "--noheader", f"--Format={layout}:")
+        return dict(line.split("|", 1) for line in text.splitlines())
 
     def cancel_all(self):
         for state in ("pending", "running", "suspended"):

@@ -19,6 +19,7 @@ _STAGES = {
     "gpus": (["-t10", "--gres=gpu:2 -t60"], ["--gres=gpu:1"]),
     "nodes": (["-n4 -N1 -t600", "-n4 -N1 -t60"], ["--exclusive"]),
     "named": (["-n4 -N1 -wnamed2"], ["-wnamed2"]),
+    "excluded": (["-n4 -N1 -wexcluded2"], ["-xexcluded1"]),
     "priority": (["-n2 -t60"], ["-n4 -qhigh", "-n2 -t600 --nice=7"]),
     "user_limit": (["-t10", "-qsingle"], ["-qsingle"]),
     "account_limit": (["-t10", "-Asmall -n2"], ["-Asmall"]),
@@ -72,7 +73,7 @@ def _conf():
     lines = [_CONF]
     for stage in _STAGES:
         nodes, gres = (
-            f"{stage}[1-{1 + (stage in ('nodes', 'named'))}]",
+            f"{stage}[1-{1 + (stage in ('nodes', 'named', 'excluded'))}]",
             " Gres=gpu:2" * (stage == "gpus"),
         )
         lines.append(f"NodeName={nodes} CPUs=4 RealMemory=8000{gres}")
@@ -104,12 +105,11 @@ def staged(can_run_slurm):
             for options in waiting:
                 last = options == waiting[-1]
                 jobs[stage].append(_submit(slurm, stage, options.format(*jobs[stage]), last))
-
-        def settled():
-            states, reasons = slurm.queue(), slurm.queue("Reason")
-            return all(reasons[job] != "None" for job in states if states[job] == "PENDING")
-
-        eventually(settled, "Slurm's own reasons", 60)
+        eventually(
+            lambda: "PENDING|None" not in slurm.queue("State", "Reason").values(),
+            "Slurm's own reasons",
+            60,
+        )
         yield slurm, jobs
 
 
@@ -127,6 +127,7 @@ def answers(staged):
         ("gpus", "GPUs", 1, "holds 2 GPUs on gpus1"),
         ("nodes", "CPUs", 1, "holds 4 CPUs on nodes"),
         ("named", "CPUs", 0, "holds 4 CPUs on named2"),
+        ("excluded", "CPUs", 0, "holds 4 CPUs on excluded2"),
         ("priority", "priority", 1, "goes first on its nodes"),
         ("user_limit", "limit", 1, "MaxJobsPerUser=1 of QOS single: 1 in use by job"),
         ("account_limit", "limit", 1, "GrpTRES=cpu=2 of account small: 2 in use by job"),

@@ -116,6 +116,19 @@ def test_tune_screens_on_the_busiest_stretch_and_finds_the_same(site_with, burst
 
 
 @pytest.mark.parametrize("seed", range(4))
+def test_a_run_owes_nothing_to_those_before_it(seed):
+    site, changes = (
+        random_site(seed),
+        ("", "policy=saf", "", "load=2", "load=2", "bf_window=60", ""),
+    )
+    shared = Prepared(site)
+    for repeat, change in enumerate(changes):
+        trial = trials.Trial(change, repeat)
+        after, anew = (trials._run(one, trial).digest for one in (shared, Prepared(site)))
+        assert (after.users, after.busy) == (anew.users, anew.busy)
+
+
+@pytest.mark.parametrize("seed", range(4))
 def test_a_retuned_site_runs_as_one_that_is_made_anew(seed):
     site, dice = random_site(seed), random.Random(seed)
     prepared, found, shared = Prepared(site), knobs(site.site), set()

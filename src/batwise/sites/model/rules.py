@@ -101,9 +101,8 @@ class RuleBook:
     def _rules(self, request: Request, partition: str, qos: str) -> Rules:
         key = request.user, request.account, qos, partition, request.licences
         if (known := self._known_rules.get(key)) is None:
-            known = self._known_rules[key] = self._work_out(
-                request, self._partitions[partition], qos
-            )
+            index = self._partitions[partition]
+            known = self._known_rules[key] = self._work_out(request, index, qos)
         return known
 
     def _work_out(self, request: Request, index: int, qos: str) -> Rules:

@@ -195,6 +195,10 @@ class Site:
     def cpus(self) -> int:
         return sum(node.cpus for node in self.nodes)
 
+    def default_partition(self) -> str:
+        """Its name, or "" if there is none."""
+        return next((part.name for part in self.partitions if part.default), "")
+
     def nodes_of(self, partition: Partition) -> list[Node]:
         names = set(partition.nodes)
         return [node for node in self.nodes if node.name in names]

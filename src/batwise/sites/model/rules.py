@@ -52,7 +52,7 @@ class RuleBook:
     def __init__(self, site: Site, hardware: Hardware) -> None:
         self._site, self._hardware = site, hardware
         self.accounts, self.preemptees = Accounts(site, hardware.resources), Preemptees(site)
-        self.default_partition = next((part.name for part in site.partitions if part.default), "")
+        self.default_partition = site.default_partition()
         self._partitions = {part.name: number for number, part in enumerate(site.partitions)}
         self._qos = {qos.name: qos for qos in site.qos}
         # Since 23.11, a partition's lists of accounts cover their subaccounts.

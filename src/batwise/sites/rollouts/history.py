@@ -12,7 +12,6 @@ from batwise.prediction.events import events_of
 from batwise.prediction.runtime.draws import RuntimeForecasts, draw
 from batwise.prediction.timeline import Timeline
 from batwise.sites.config import hostlists
-from batwise.sites.config.site import Site
 from batwise.sites.jobs.requests import Request, requests_of
 from batwise.sites.kernel.state import Present
 from batwise.sites.kernel.tables import SUBMISSION
@@ -186,7 +185,7 @@ class SiteHistory:
 
 def open_submission(model: SiteModel, request: Request) -> Submission | str:
     """A waiting job's submission in those of its partitions that are up, or why it has none."""
-    named = request.partitions.split(",") if request.partitions else [default_partition(model.site)]
+    named = (request.partitions or model.site.default_partition()).split(",")
     states = {part.name: part.state for part in model.site.partitions}
     working = [name for name in named if states.get(name, "UP") in ("UP", "DRAIN")]
     if not working:
@@ -194,10 +193,6 @@ def open_submission(model: SiteModel, request: Request) -> Submission | str:
             f"partition {named[0]} is {states[named[0]].lower()}, and Slurm does not say until when"
         )
     return model.admissions.submission(request._replace(partitions=",".join(working)))
-
-
-def default_partition(site: Site) -> str:
-    return next((part.name for part in site.partitions if part.default), "")
 
 
 def site_features(timeline: Timeline, rows: np.ndarray) -> np.ndarray:

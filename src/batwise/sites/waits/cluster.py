@@ -21,7 +21,7 @@ from batwise.sites.jobs.requests import Request
 from batwise.sites.kernel.tables import Tables
 from batwise.sites.model.rules import YEAR
 from batwise.sites.model.submissions import Submission
-from batwise.sites.rollouts.history import SiteHistory, default_partition, open_submission
+from batwise.sites.rollouts.history import SiteHistory, open_submission
 from batwise.sites.rollouts.queue import Plan, Rollouts
 from batwise.sites.waits.requests import SiteRules
 
@@ -154,7 +154,7 @@ class SiteCluster:
             else:
                 rolled = self.queue.changed(place, submission, walltime).rollouts_of(place, now)
         _check_knowable(rolled)
-        named = request.partitions or default_partition(self.queue.model.site)
+        named = request.partitions or self.queue.model.site.default_partition()
         partition = rolled.partition or named.partition(",")[0]
         low, median, high = self._interval(model, request, partition, rolled, now)
         return Wait(low, median, high, rolled.reason if median >= 60 else "", partition)

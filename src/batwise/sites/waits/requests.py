@@ -10,7 +10,6 @@ from batwise.sites.config import features
 from batwise.sites.config.site import Site, capacity
 from batwise.sites.jobs.requests import Request
 from batwise.sites.model.model import SiteModel
-from batwise.sites.rollouts.history import default_partition
 
 _DEFERRING = {"begin", "dependency", "hold"}
 
@@ -31,7 +30,7 @@ class SiteRules:
         site = model.site
         _check_options(question, site)
         partitions = _partitions(
-            question.queue or only_queue or default_partition(site), site, live
+            question.queue or only_queue or site.default_partition(), site, live
         )
         if only_queue not in (None, partitions):
             raise FieldError("queue", f"the model knows only queue {only_queue}")

@@ -331,7 +331,8 @@ class PrivateSlurm:
         self._start_controller()
         for node in self.nodes:
             self.start(f"slurmd-{node}", "slurmd", "-D", "-N", node)
-        self._await_nodes()
+        states = ("sinfo", "--all", "--noheader", "--Node", "--format=%T")
+        eventually(lambda: set(self.run(*states).stdout.split()) == {"idle"}, "the nodes")
 
     def _boot_accounting(self):
         home = self.home
